@@ -1,0 +1,11 @@
+/* file.h: reading a user's file whole. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/error.h"
+
+/* Gives the bytes and a final NUL, for the caller to free. A pipe works too. A file of more than `limit_mib` MiB is
+ * refused by naming the limit. */
+int file_read_all(const char *path, size_t limit_mib, char **bytes, size_t *length, struct hwtally_error *error);
+
+#endif

@@ -1,0 +1,27 @@
+#include "base/library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool library_load(const char *soname, const char *override, const struct library_symbol *symbols, size_t count,
+                  void *table, char *why, size_t why_size)
+{
+    const char *path = secure_getenv(override);
+    void *library = dlopen(path && *path ? path : soname, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    bool loaded = library != NULL;
+
+    for (size_t i = 0; loaded && i < count; i++) {
+        void *function = dlsym(library, symbols[i].name);
+        memcpy((char *)table + symbols[i].offset, &function, sizeof function);
+        loaded = function != NULL;
+    }
+    if (!loaded) {
+        const char *message = dlerror();
+        snprintf(why, why_size, "%s", message ? message : soname);
+    }
+    if (library)
+        dlclose(library);
+    return loaded;
+}

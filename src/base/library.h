@@ -1,0 +1,18 @@
+/* library.h: loading an optional library and filling a table of its functions. */
+#ifndef BASE_LIBRARY_H
+#define BASE_LIBRARY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct library_symbol {
+    const char *name;
+    size_t offset; /* of its pointer in the table */
+};
+
+/* Loads `soname`, or the file that the environment variable `override` names. It stays loaded, since the program may
+ * be using it too. On failure `why` gets the loader's message. */
+bool library_load(const char *soname, const char *override, const struct library_symbol *symbols, size_t count,
+                  void *table, char *why, size_t why_size);
+
+#endif

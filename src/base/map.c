@@ -1,0 +1,99 @@
+#include "base/map.h"
+
+#include <stdint.h>
+#include <string.h>
+
+struct map_slot {
+    const char *key;
+    uint64_t hash;
+    union {
+        const void *pointer;
+        size_t index;
+    } value;
+};
+
+/* FNV-1a, with the high half folded in because the table uses the low bits. */
+static uint64_t hash_of(const char *key)
+{
+    uint64_t hash = 0xcbf29ce484222325u;
+
+    for (; *key; key++)
+        hash = (hash ^ (unsigned char)*key) * 0x100000001b3u;
+    return hash ^ hash >> 32;
+}
+
+static struct map_slot *slot_for(const struct map *map, const char *key, uint64_t hash)
+{
+    for (size_t i = hash;; i++) {
+        struct map_slot *slot = &map->slots[i & (map->capacity - 1)];
+        if (!slot->key || (slot->hash == hash && strcmp(slot->key, key) == 0))
+            return slot;
+    }
+}
+
+static const struct map_slot *find(const struct map *map, const char *key)
+{
+    const struct map_slot *slot = map->count ? slot_for(map, key, hash_of(key)) : NULL;
+
+    return slot && slot->key ? slot : NULL;
+}
+
+static bool grow(struct map *map, struct arena *arena)
+{
+    struct map wider = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 8};
+
+    wider.slots = ARENA_NEW(arena, struct map_slot, wider.capacity);
+    if (!wider.slots)
+        return false;
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->slots[i].key)
+            *slot_for(&wider, map->slots[i].key, map->slots[i].hash) = map->slots[i];
+    *map = wider;
+    return true;
+}
+
+static struct map_slot *claim(struct map *map, struct arena *arena, const char *key)
+{
+    if (map->count * 4 >= map->capacity * 3 && !grow(map, arena))
+        return NULL;
+    uint64_t hash = hash_of(key);
+    struct map_slot *slot = slot_for(map, key, hash);
+    map->count += !slot->key;
+    slot->key = key;
+    slot->hash = hash;
+    return slot;
+}
+
+void *map_get(const struct map *map, const char *key)
+{
+    const struct map_slot *slot = find(map, key);
+
+    return slot ? (void *)slot->value.pointer : NULL;
+}
+
+bool map_put(struct map *map, struct arena *arena, const char *key, const void *value)
+{
+    struct map_slot *slot = claim(map, arena, key);
+
+    if (slot)
+        slot->value.pointer = value;
+    return slot != NULL;
+}
+
+bool map_get_index(const struct map *map, const char *key, size_t *index)
+{
+    const struct map_slot *slot = find(map, key);
+
+    if (slot)
+        *index = slot->value.index;
+    return slot != NULL;
+}
+
+bool map_put_index(struct map *map, struct arena *arena, const char *key, size_t index)
+{
+    struct map_slot *slot = claim(map, arena, key);
+
+    if (slot)
+        slot->value.index = index;
+    return slot != NULL;
+}

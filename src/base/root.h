@@ -1,0 +1,31 @@
+/* root.h: every read of /proc and /sys goes through a replaceable root, so that a captured tree can stand in. */
+#ifndef BASE_ROOT_H
+#define BASE_ROOT_H
+
+#include "base/arena.h"
+
+struct root {
+    const char *prefix; /* "" for the real one */
+};
+
+/* Paths are formats, and start with a slash. On failure these give false, with errno set. */
+
+/* Reads as much of a file as fits, without its final newline. */
+PRINTF_LIKE(4) bool root_read(const struct root *root, char *text, size_t size, const char *path, ...);
+PRINTF_LIKE(3) bool root_read_number(const struct root *root, int64_t *number, const char *path, ...);
+PRINTF_LIKE(2) bool root_exists(const struct root *root, const char *path, ...);
+/* The names in a folder, with numbers in their natural order and without those that start with a dot. */
+PRINTF_LIKE(4)
+bool root_list(const struct root *root, struct arena *arena, struct string_list *names, const char *path, ...);
+
+struct cpu_list {
+    int *at;
+    size_t count, capacity;
+};
+
+/* Reads a file such as "0-3,8". */
+PRINTF_LIKE(4)
+bool root_read_cpus(const struct root *root, struct arena *arena, struct cpu_list *cpus, const char *path, ...);
+bool cpu_list_has(const struct cpu_list *cpus, int cpu);
+
+#endif

@@ -1,0 +1,22 @@
+#include "base/task.h"
+
+#include "base/text.h"
+
+bool task_is_alive(const struct root *root, pid_t task)
+{
+    char status[4096];
+    uint64_t threads = 0;
+
+    if (!root_read(root, status, sizeof status, "/proc/%d/status", (int)task))
+        return false;
+    /* A process whose first thread has left looks like a zombie too, but has other threads. */
+    return !strstr(status, "\nState:\tZ") || (text_field_u64(status, "Threads", &threads) && threads > 1);
+}
+
+bool task_read_migrations(const struct root *root, pid_t task, uint64_t *migrations)
+{
+    char text[1024];
+
+    return root_read(root, text, sizeof text, "/proc/%d/sched", (int)task) &&
+           text_field_u64(text, "se.nr_migrations", migrations);
+}

@@ -1,0 +1,14 @@
+/* task.h: what /proc says about a process or a thread. */
+#ifndef BASE_TASK_H
+#define BASE_TASK_H
+
+#include <sys/types.h>
+
+#include "base/root.h"
+
+/* False too for a process that has ended and not yet been waited for. */
+bool task_is_alive(const struct root *root, pid_t task);
+/* The scheduler's own count, for that one thread. */
+bool task_read_migrations(const struct root *root, pid_t task, uint64_t *migrations);
+
+#endif

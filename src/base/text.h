@@ -1,0 +1,64 @@
+/* text.h: small string helpers. None of them depends on the locale. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/error.h"
+
+static inline bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static inline bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+bool text_ends_with(const char *text, const char *suffix);
+bool text_equal_any_case(const char *a, const char *b);
+/* Whether `length` bytes at `text` are exactly `word`. */
+bool text_span_is(const char *text, size_t length, const char *word);
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+/* Appends to the string in `buffer`, dropping what does not fit. */
+PRINTF_LIKE(3) void text_append(char *buffer, size_t size, const char *format, ...);
+
+/* The whole text must be the number: decimal, or hexadecimal after 0x. */
+bool text_to_u64(const char *text, uint64_t *number);
+/* The number after `key` and any of " \t:", where `key` starts a line, as in the files of /proc. */
+bool text_field_u64(const char *text, const char *key, uint64_t *number);
+/* strtod with a decimal point in every locale. */
+double text_scan_double(const char *text, const char **end);
+/* The whole text must be a finite number. */
+bool text_to_double(const char *text, double *number);
+
+/* Insertions, deletions, replacements and swaps of neighbours between two names, ignoring case. Gives more than
+ * `limit` as soon as that is certain. */
+size_t text_distance(const char *a, const char *b, size_t limit);
+
+/* The length of the UTF-8 character at `text`, or 0 if the bytes there are not one. */
+size_t utf8_length(const char *text);
+
+/* For qsort over an array of strings. */
+int text_compare_pointers(const void *a, const void *b);
+
+#endif

@@ -1,0 +1,30 @@
+#include "model/host.h"
+
+#include <stdio.h>
+
+struct condition host_condition(struct host *host, enum hwtally_status status, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    pthread_mutex_lock(&host->reasons_lock);
+    const char *reason = map_get(&host->reasons, text);
+    if (!reason) {
+        reason = arena_string(&host->reasons_arena, text);
+        if (reason)
+            map_put(&host->reasons, &host->reasons_arena, reason, reason);
+    }
+    pthread_mutex_unlock(&host->reasons_lock);
+    return (struct condition){status, reason ? reason : "the reason was lost when memory ran out; free some memory"};
+}
+
+const struct cpu_list *host_cpus(struct host *host)
+{
+    if (!host->cpus.count && !root_read_cpus(&host->root, &host->arena, &host->cpus, "/sys/devices/system/cpu/online"))
+        host->cpus.count = 0;
+    return &host->cpus;
+}

@@ -1,0 +1,29 @@
+/* host.h: what a context lends to its catalog and sources. */
+#ifndef MODEL_HOST_H
+#define MODEL_HOST_H
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "base/root.h"
+#include "model/value.h"
+
+struct host {
+    struct root root;
+    const char *chip;   /* the chip to work offline for, or NULL */
+    struct arena arena; /* for what lives as long as the context; used under the context's lock */
+    struct cpu_list cpus;
+
+    pthread_mutex_t reasons_lock;
+    struct arena reasons_arena;
+    struct map reasons;
+};
+
+/* A status with a reason that lives as long as the context. A reason reads "cause; remedy" and names no metric, so
+ * that an output can explain it once for all the rows that share it. Needs no lock. */
+PRINTF_LIKE(3) struct condition host_condition(struct host *host, enum hwtally_status status, const char *format, ...);
+
+/* The online CPUs, read on first use. Empty if they cannot be read. */
+const struct cpu_list *host_cpus(struct host *host);
+
+#endif

@@ -1,0 +1,20 @@
+/* results.h: a finished measurement, as the outputs take it. */
+#ifndef MODEL_RESULTS_H
+#define MODEL_RESULTS_H
+
+#include "base/arena.h"
+#include "model/value.h"
+
+struct results {
+    char *const *command; /* ends with NULL; NULL if there was none */
+    const char *subject;  /* what was measured if not the command, such as "process 4711" */
+    int exit_status;
+    unsigned passes;
+    unsigned runs;  /* above 1, each plain row is a mean, and its statistics follow it */
+    double seconds; /* of one pass */
+    const struct hwtally_value *values;
+    size_t value_count;
+    struct string_list warnings;
+};
+
+#endif

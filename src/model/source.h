@@ -1,0 +1,168 @@
+/* source.h: what a source of counters provides. docs/sources.md says how to write one.
+ *
+ * A source returns raw readings. Differences, wrap-around, scaling, roll-ups and units are handled above it, once.
+ * The calls down to `fits` are made under the context's lock. Those on a pass are made without it, from any thread.
+ */
+#ifndef MODEL_SOURCE_H
+#define MODEL_SOURCE_H
+
+#include <sys/types.h>
+
+#include "model/host.h"
+#include "model/metric.h"
+
+/* ---- Finding counters ---- */
+
+/* How hard to look for a name. Each step is taken only when the one before it found nothing. */
+enum search {
+    SEARCH_QUICK,    /* load no library */
+    SEARCH_THOROUGH, /* whatever it takes */
+    SEARCH_ANY_CASE,
+};
+
+/* Families of names, which the sets @native, @presets and @tracepoints select. */
+enum {
+    FAMILY_COMMON = 1,
+    FAMILY_NATIVE = 2,
+    FAMILY_PRESET = 4,
+    FAMILY_TRACEPOINT = 8,
+    FAMILY_ALIAS = 16, /* second names, which globs skip */
+};
+
+struct name_visitor {
+    unsigned families;
+    const char *glob; /* or NULL. A hint: a source may skip what cannot match */
+    void (*visit)(struct name_visitor *visitor, const char *name);
+};
+
+/* ---- What is measured ---- */
+
+/* The kernel's own accounts for a command and the descendants that were waited for. */
+struct task_totals {
+    bool known;                /* only once the command has ended */
+    struct condition coverage; /* partial if descendants may be missing */
+    uint64_t cpu_ns, minor_faults, major_faults, switches;
+    bool has_migrations;
+    uint64_t first_thread_migrations;
+    uint64_t peak_rss_bytes; /* 0 if it never passed the launcher's own, which the kernel counts in */
+};
+
+struct target {
+    enum hwtally_target kind;
+    uint64_t flags;                   /* the query's */
+    pid_t pid;                        /* of the process, or of the command, which waits to exec until after begin */
+    const struct task_totals *totals; /* for a command */
+};
+
+enum layout {
+    LAYOUT_INSTANCES, /* a reading for each instance of the block */
+    LAYOUT_CPUS,      /* a reading for each of host_cpus() */
+    LAYOUT_POOLED,    /* one reading for many threads, so that only the sum is known */
+};
+
+/* What a source can do with a counter on a target. */
+struct offer {
+    struct condition condition;
+    enum layout layout;
+    unsigned instances;
+    bool uses_totals;    /* it reads the target's task_totals */
+    bool is_offline;     /* its chip is not here: it can be planned, and no more */
+    bool was_tried;      /* even without `try_it` */
+    bool is_slow_to_try; /* so a long listing should not */
+};
+
+/* ---- Passes ---- */
+
+struct channel {
+    const struct metric *counter;
+    struct offer offer;
+    unsigned group; /* when multiplexing, channels of one group are counted at the same times */
+    size_t first;   /* its readings are at [first, first + offer.instances) */
+};
+
+struct pass_request {
+    const struct target *target;
+    const struct channel *channels; /* their readings lie together, in this order */
+    size_t channel_count;
+    uint64_t rotation_ns; /* rotate the groups this often in `tend`; 0 leaves it to the kernel */
+    size_t spans;         /* how many may be in flight */
+};
+
+struct reading {
+    union {
+        uint64_t count;
+        double real; /* if not metric_reads_integers() */
+    };
+    uint64_t running_ns; /* while the target ran and the counter counted */
+    uint64_t missed_ns;  /* while the target ran and the counter waited for a slot */
+    uint64_t losses;     /* grows when data is lost, which makes that span partial */
+    struct condition condition;
+};
+
+/* One stretch from begin to end. A free-running counter fills `start` at begin and `stop` at end. A device that
+ * answers later leaves `start` zero, and fills `stop` in `poll`. */
+struct span {
+    size_t index; /* below the request's `spans` */
+    struct reading *start, *stop;
+};
+
+/* What a pass asks of whoever waits while it runs. */
+struct upkeep {
+    int fd;           /* tend when this is readable; or -1 */
+    uint64_t next_ns; /* and at this time; or UINT64_MAX */
+};
+
+struct finding_sink {
+    void (*report)(void *data, const struct hwtally_finding *finding);
+    void *data;
+};
+
+struct source {
+    const char *name;
+    const char *alias; /* or NULL */
+    unsigned sampling;
+
+    /* Makes the state that `self` points to. It must be cheap: no files, devices or libraries. NULL without memory. */
+    void *(*create)(struct host *host);
+    void (*destroy)(void *self); /* optional */
+    /* Says what works here, and what does not and why. */
+    void (*diagnose)(void *self, const struct finding_sink *sink);
+    /* Optional. The device at `index`, or NULL past the last one. */
+    const struct device *(*device_at)(void *self, size_t index);
+    /* Optional. The names that the host's `chip` may take for this source. */
+    void (*list_chips)(void *self, struct name_visitor *visitor);
+
+    void (*list)(void *self, struct name_visitor *visitor);
+    /* Fills `metric` with strings that outlive the call, and sets *found; all but its `source`. An error means that
+     * the name is this source's, and is malformed. */
+    int (*find)(void *self, const char *name, enum search search, struct metric *metric, bool *found,
+                struct hwtally_error *error);
+    /* With `try_it`, only a counter that was really opened and ran may be called ok. */
+    struct offer (*offer)(void *self, const struct metric *counter, const struct target *target, bool try_it);
+    /* Needed for blocks with SLOTS_ASK_SOURCE. The counters are all of one such block. */
+    bool (*fits)(void *self, const struct metric *const *counters, size_t count, const struct target *target);
+
+    /* A counter that will not open is no error: its readings carry the condition. */
+    int (*open)(void *self, const struct pass_request *request, void **pass, struct hwtally_error *error);
+    /* Refuses, here and not at the read, a span that cannot nest in those that are active. */
+    int (*begin)(void *pass, struct span *span, uint64_t now_ns, struct hwtally_error *error);
+    void (*end)(void *pass, struct span *span, uint64_t now_ns);
+    /* Optional. Whether the span's readings have arrived, waiting until `deadline_ns` with HWTALLY_WAIT. */
+    bool (*poll)(void *pass, struct span *span, enum hwtally_read_mode mode, uint64_t deadline_ns);
+    /* Optional. The readings of this moment, for peeks, laps and samples over time. */
+    void (*read)(void *pass, struct reading *readings, uint64_t now_ns);
+    /* Optional. Drains streams and rotates groups. */
+    struct upkeep (*tend)(void *pass, uint64_t now_ns);
+    void (*close)(void *pass);
+};
+
+struct source_instance {
+    const struct source *source;
+    void *self;
+};
+
+/* Reports a finding whose detail and remedy are the two halves of a reason. */
+void finding_report(const struct finding_sink *sink, const char *source, const char *subject, const char *cause,
+                    struct condition condition);
+
+#endif

@@ -1,0 +1,37 @@
+/* value.h: statuses, and the scope that a value belongs to. */
+#ifndef MODEL_VALUE_H
+#define MODEL_VALUE_H
+
+#include <stdbool.h>
+
+#include "hwtally.h"
+
+static inline bool status_has_number(enum hwtally_status status)
+{
+    return status <= HWTALLY_STATUS_PARTIAL;
+}
+
+/* A status with its reason, which reads "cause; remedy". A zeroed one is ok. */
+struct condition {
+    enum hwtally_status status;
+    const char *reason;
+};
+
+/* How the reason of a count that leaves out kernel mode starts. */
+#define REASON_USER_MODE_ONLY "user mode only"
+
+static inline void condition_worsen(struct condition *condition, struct condition other)
+{
+    if (other.status > condition->status)
+        *condition = other;
+}
+
+struct hwtally_scope {
+    const struct hwtally_scope_entry *entries;
+    size_t count;
+};
+
+/* Takes the number out of a value whose status has none. */
+void value_clear_number(struct hwtally_value *value);
+
+#endif
