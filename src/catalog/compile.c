@@ -1,0 +1,284 @@
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "catalog/compiler.h"
+
+int compiler_locate(struct compiler *compiler, const struct metric *metric, int code)
+{
+    if (!code || code == HWTALLY_ERROR_NO_MEMORY || compiler->error_is_located)
+        return code;
+    compiler->error_is_located = true;
+    error_add_context(compiler->builder.error, "%s", metric->name);
+    if (metric->origin)
+        error_add_context(compiler->builder.error, "%s", metric->origin);
+    return code;
+}
+
+int compiler_enter(struct compiler *compiler, const struct metric *metric)
+{
+    struct hwtally_error *error = compiler->builder.error;
+
+    for (size_t i = 0; i < compiler->depth; i++) {
+        if (compiler->open[i] != metric)
+            continue;
+        char circle[500] = "";
+        for (; i < compiler->depth; i++)
+            text_append(circle, sizeof circle, "%s -> ", compiler->open[i]->name);
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Write one of them in terms of counters.",
+                    "the definition is circular: %s%s", circle, metric->name);
+    }
+    if (compiler->depth == LIMIT_FORMULA_DEPTH)
+        return FAIL(error, HWTALLY_ERROR_LIMIT, "Write some of them out.",
+                    "definitions are nested deeper than the limit of 64");
+    if (compiler->builder.steps.count > LIMIT_REQUEST_STEPS)
+        return FAIL(error, HWTALLY_ERROR_LIMIT, "Simplify the definitions.",
+                    "written out, the formula passes the limit of 4,000,000 steps");
+    compiler->open[compiler->depth++] = metric;
+    return 0;
+}
+
+enum hwtally_kind compiler_kind_of(const struct metric *metric, const struct operand *value)
+{
+    if (metric->kind_stated || !metric_is_derived(metric))
+        return metric->kind;
+    return value->is_level ? HWTALLY_KIND_GAUGE : value->degree == 1 ? HWTALLY_KIND_COUNTER : HWTALLY_KIND_RATIO;
+}
+
+static void take_nature_of_kind(struct operand *value, enum hwtally_kind kind)
+{
+    value->degree = kind == HWTALLY_KIND_COUNTER;
+    value->is_level = kind == HWTALLY_KIND_GAUGE;
+}
+
+static int take_declared_unit(struct compiler *compiler, const struct metric *metric, struct operand *value)
+{
+    char text[UNIT_TEXT_SIZE];
+    struct unit declared;
+
+    if (!metric->unit)
+        return 0;
+    TRY(unit_parse(metric->unit, &declared, compiler->builder.error));
+    /* A definition may say what plain events are, but may not turn seconds into bytes. */
+    if (value->unit.count && !unit_involves(&value->unit, "events") && !unit_equal(&value->unit, &declared))
+        return FAIL(compiler->builder.error, HWTALLY_ERROR_INVALID, "Correct the formula or the unit.",
+                    "its unit is declared as '%s', but its formula gives %s", metric->unit,
+                    unit_format(&value->unit, text));
+    value->unit = declared;
+    value->is_literal = value->is_one = false;
+    return 0;
+}
+
+static int add_input(struct compiler *compiler, struct input input, size_t *position)
+{
+    struct arena *arena = compiler->builder.arena;
+    const char *key = arena_format(arena, "%p %d %u", (const void *)input.counter, input.has_instance, input.instance);
+
+    if (!key)
+        return FAIL_NO_MEMORY(compiler->builder.error);
+    if (map_get_index(&compiler->input_positions, key, position)) {
+        compiler->inputs.at[*position].needs_instances |= input.needs_instances;
+        return 0;
+    }
+    *position = compiler->inputs.count;
+    if (!LIST_PUSH(arena, &compiler->inputs, input) ||
+        !map_put_index(&compiler->input_positions, arena, key, *position))
+        return FAIL_NO_MEMORY(compiler->builder.error);
+    return 0;
+}
+
+static enum fold natural_fold(const struct metric *counter)
+{
+    return counter->kind == HWTALLY_KIND_COUNTER     ? FOLD_SUM
+           : counter->kind == HWTALLY_KIND_TIMESTAMP ? FOLD_MIN
+                                                     : FOLD_MEAN;
+}
+
+static int compile_counter(struct compiler *compiler, const struct metric *counter, struct view view,
+                           struct operand *result)
+{
+    const struct block *block = counter->block;
+    size_t position;
+
+    if (counter->length)
+        view = (struct view){VIEW_TOTAL, 0};
+    if (view.kind == VIEW_ONE && block && block->instances && view.instance >= block->instances)
+        return FAIL(compiler->builder.error, HWTALLY_ERROR_INVALID, "Choose one of those.",
+                    "%s has no instance %u: those of the block %s run from 0 to %u", counter->name, view.instance,
+                    block->name, block->instances - 1);
+    struct input input = {counter, view.kind == VIEW_ONE, view.instance,
+                          view.kind == VIEW_ONE || view.kind == VIEW_INSTANCES};
+    TRY(add_input(compiler, input, &position));
+    TRY(builder_input(&compiler->builder, position, result));
+    if (view.kind == VIEW_TOTAL || view.kind == VIEW_ONE)
+        TRY(builder_fold(&compiler->builder, natural_fold(counter), result));
+    result->is_whole = metric_reads_integers(counter) && counter->scale == 0 && natural_fold(counter) != FOLD_MEAN;
+    result->unit.unknown = true;
+    take_nature_of_kind(result, counter->kind);
+    return take_declared_unit(compiler, counter, result);
+}
+
+/* Stands in for a metric that has no definition here, so that the rest of a formula is still checked. */
+static int compile_absent(struct compiler *compiler, const struct metric *metric, struct condition absent,
+                          struct view view, struct operand *result)
+{
+    condition_worsen(&compiler->compiled->absent, absent);
+    TRY(builder_input(&compiler->builder, 0, result));
+    if (view.kind == VIEW_TOTAL || view.kind == VIEW_ONE)
+        TRY(builder_fold(&compiler->builder, FOLD_SUM, result));
+    result->unit.unknown = true;
+    take_nature_of_kind(result, metric->kind);
+    return take_declared_unit(compiler, metric, result);
+}
+
+static int compile_term(struct compiler *compiler, const struct term *term, struct view view, struct operand *operands)
+{
+    struct reference reference;
+
+    if (term->operation == OP_NUMBER)
+        return builder_constant(&compiler->builder, term->number, operands);
+    if (term->operation != OP_NAME)
+        return builder_apply(&compiler->builder, term->operation, operands);
+    TRY(resolve_name(compiler->catalog, term->name, NULL, &reference, compiler->builder.error));
+    return compile_suffixed(compiler, &reference, view, operands);
+}
+
+int compile_formula(struct compiler *compiler, const struct metric *owner, const char *formula, struct view view,
+                    struct operand *result)
+{
+    struct hwtally_error *error = compiler->builder.error;
+    struct arena scratch = {0};
+    struct expression expression;
+    size_t height = 0;
+
+    TRY(compiler_enter(compiler, owner));
+    int code = expression_parse(formula, &scratch, &expression, error);
+    struct operand *stack = code ? NULL : ARENA_NEW(&scratch, struct operand, expression.deepest_stack);
+    if (!code && !stack)
+        code = FAIL_NO_MEMORY(error);
+    for (size_t i = 0; !code && i < expression.terms.count; i++) {
+        const struct term *term = &expression.terms.at[i];
+        height -= operation_arity(term->operation);
+        code = compile_term(compiler, term, view, &stack[height++]);
+        if (code && code != HWTALLY_ERROR_NO_MEMORY && !compiler->error_is_located)
+            expression_point_at(formula, term->column, error);
+    }
+    if (!code)
+        *result = stack[0];
+    arena_free(&scratch);
+    compiler->depth--;
+    return compiler_locate(compiler, owner, code);
+}
+
+static bool chip_is_here(struct catalog *catalog, const struct string_list *chips)
+{
+    const struct device *device;
+
+    for (size_t i = 0; (device = catalog_device_at(catalog, i)); i++)
+        for (size_t k = 0; device->info.chip && k < chips->count; k++)
+            if (fnmatch(chips->at[k], device->info.chip, FNM_NOESCAPE) == 0)
+                return true;
+    return false;
+}
+
+static int check_variant(struct compiler *compiler, const struct variant *variant, bool *applies)
+{
+    struct hwtally_error *error = compiler->builder.error;
+    struct expression expression;
+
+    *applies = !variant->chips.count || chip_is_here(compiler->catalog, &variant->chips);
+    if (!*applies)
+        return 0;
+    TRY(expression_parse(variant->formula, compiler->builder.arena, &expression, error));
+    for (size_t i = 0; *applies && i < expression.terms.count; i++) {
+        const char *name = expression.terms.at[i].name;
+        struct reference reference;
+        int code = name ? resolve_exactly(compiler->catalog, name, NULL, &reference, NULL) : 0;
+        if (code == HWTALLY_ERROR_NO_MEMORY)
+            return FAIL_NO_MEMORY(error);
+        *applies = !name || (!code && reference.metric && !reference.metric->absent.status);
+    }
+    return 0;
+}
+
+static int compile_derived(struct compiler *compiler, const struct metric *metric, struct view view,
+                           struct operand *result)
+{
+    static const struct condition no_variant = {
+        HWTALLY_STATUS_UNSUPPORTED,
+        "hwtally knows no events for it on this machine; define it from those that `hwtally list` shows"};
+
+    for (size_t i = 0; i < metric->variant_count; i++) {
+        bool applies = true;
+        if (metric->portable)
+            TRY(check_variant(compiler, &metric->variants[i], &applies));
+        if (!applies)
+            continue;
+        if (!compiler->depth && !compiler->compiled->formula)
+            compiler->compiled->formula = metric->variants[i].formula;
+        TRY(compile_formula(compiler, metric, metric->variants[i].formula, view, result));
+        if (metric->kind_stated)
+            take_nature_of_kind(result, metric->kind);
+        return compiler_locate(compiler, metric, take_declared_unit(compiler, metric, result));
+    }
+    return compile_absent(compiler, metric, no_variant, view, result);
+}
+
+int compile_value(struct compiler *compiler, const struct metric *metric, struct view view, struct operand *result)
+{
+    struct arena *arena = compiler->builder.arena;
+    char key[64];
+
+    snprintf(key, sizeof key, "%p %d %u", (const void *)metric, (int)view.kind, view.instance);
+    const struct operand *done = map_get(&compiler->done, key);
+    if (done) {
+        *result = *done;
+        return 0;
+    }
+    compiler->compiled->tasks_only |= metric->tasks_only;
+    TRY(metric->absent.status       ? compile_absent(compiler, metric, metric->absent, view, result)
+        : metric_is_derived(metric) ? compile_derived(compiler, metric, view, result)
+                                    : compile_counter(compiler, metric, view, result));
+    const char *kept_key = arena_string(arena, key);
+    done = arena_copy(arena, result, 1, sizeof *result);
+    return kept_key && done && map_put(&compiler->done, arena, kept_key, done)
+               ? 0
+               : FAIL_NO_MEMORY(compiler->builder.error);
+}
+
+static int finish(struct compiler *compiler, const struct reference *reference, struct arena *arena)
+{
+    const struct metric *metric = reference->metric;
+    const struct submetric *submetric = reference->suffix.submetric;
+    struct compiled *compiled = compiler->compiled;
+    struct operand result;
+    char unit[UNIT_TEXT_SIZE];
+
+    TRY(compile_suffixed(compiler, reference, (struct view){VIEW_TOTAL, 0}, &result));
+    TRY(builder_finish(&compiler->builder, &result, arena, &compiled->program));
+    compiled->kind = submetric && !metric->members.count ? HWTALLY_KIND_RATIO : compiler_kind_of(metric, &result);
+    compiled->is_whole = result.is_whole;
+    bool in_hertz = !submetric && metric->unit && text_equal(metric->unit, "hertz");
+    compiled->unit = in_hertz ? "hertz" : arena_string(arena, unit_format(&result.unit, unit));
+    compiled->input_count = compiled->absent.status ? 0 : compiler->inputs.count;
+    compiled->inputs = arena_copy(arena, compiler->inputs.at, compiled->input_count, sizeof(struct input));
+
+    const struct step *last = &compiled->program.steps[compiled->program.step_count - 1];
+    compiled->is_direct = compiled->input_count == 1 && compiled->program.step_count == 2 && last->kind == STEP_FOLD;
+    compiled->direct_fold = last->code;
+    return compiled->unit && compiled->inputs ? 0 : FAIL_NO_MEMORY(compiler->builder.error);
+}
+
+int compile_reference(struct catalog *catalog, const struct reference *reference, struct arena *arena,
+                      struct compiled *compiled, struct hwtally_error *error)
+{
+    struct arena scratch = {0};
+    struct compiler compiler = {
+        .catalog = catalog, .builder = {.arena = &scratch, .error = error}, .compiled = compiled};
+
+    *compiled = (struct compiled){0};
+    int code = finish(&compiler, reference, arena);
+    arena_free(&scratch);
+    return code;
+}

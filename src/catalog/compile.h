@@ -1,0 +1,33 @@
+/* compile.h: from a metric and its suffix to a program over counters, with its unit checked. */
+#ifndef CATALOG_COMPILE_H
+#define CATALOG_COMPILE_H
+
+#include "catalog/resolve.h"
+#include "formula/program.h"
+
+struct input {
+    const struct metric *counter;
+    bool has_instance; /* just that one is used */
+    unsigned instance;
+    bool needs_instances; /* a sum over them will not do */
+};
+
+struct compiled {
+    struct program program;
+    const struct input *inputs;
+    size_t input_count;
+    const char *unit;
+    const char *formula; /* of the variant that applies, or NULL */
+    enum hwtally_kind kind;
+    bool is_whole;
+    bool tasks_only;
+    /* Set if the value is just that fold of the one input, which can then stay a 64-bit integer. */
+    bool is_direct;
+    enum fold direct_fold;
+    struct condition absent; /* not ok if it has no definition for this machine; it then has no inputs */
+};
+
+int compile_reference(struct catalog *catalog, const struct reference *reference, struct arena *arena,
+                      struct compiled *compiled, struct hwtally_error *error);
+
+#endif

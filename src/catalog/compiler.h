@@ -1,0 +1,46 @@
+/* compiler.h: what compile.c, which writes definitions out, shares with submetric.c, which applies suffixes. */
+#ifndef CATALOG_COMPILER_H
+#define CATALOG_COMPILER_H
+
+#include "catalog/compile.h"
+#include "formula/builder.h"
+#include "model/limits.h"
+
+/* What a counter with no roll-up of its own stands for. */
+struct view {
+    enum {
+        VIEW_TOTAL,
+        VIEW_INSTANCES,   /* the vector of them, which the user asked about */
+        VIEW_AS_MEASURED, /* the same, but threads that were counted together may pass as one */
+        VIEW_ONE,
+    } kind;
+    unsigned instance;
+};
+
+struct compiler {
+    struct catalog *catalog;
+    struct builder builder; /* its arena is for this compilation alone */
+    struct compiled *compiled;
+    LIST_OF(struct input) inputs;
+    struct map input_positions;
+    struct map done; /* operands by metric and view, so that shared definitions are written out once */
+    const struct metric *open[LIMIT_FORMULA_DEPTH];
+    size_t depth;
+    bool error_is_located;
+};
+
+/* The metric's plain value. */
+int compile_value(struct compiler *compiler, const struct metric *metric, struct view view, struct operand *result);
+/* A formula that belongs to `owner`'s definition. */
+int compile_formula(struct compiler *compiler, const struct metric *owner, const char *formula, struct view view,
+                    struct operand *result);
+/* Notes that `metric` is being written out, until the caller lowers the depth. Fails on a circle. */
+int compiler_enter(struct compiler *compiler, const struct metric *metric);
+/* Names the definition in which an error arose, once, and gives the code. */
+int compiler_locate(struct compiler *compiler, const struct metric *metric, int code);
+enum hwtally_kind compiler_kind_of(const struct metric *metric, const struct operand *value);
+
+int compile_suffixed(struct compiler *compiler, const struct reference *reference, struct view view,
+                     struct operand *result);
+
+#endif

@@ -1,0 +1,368 @@
+#include "catalog/expand.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "model/limits.h"
+#include "model/name.h"
+
+enum {
+    USUAL_FAMILIES = FAMILY_COMMON | FAMILY_NATIVE | FAMILY_PRESET | FAMILY_USER
+};
+
+static const struct {
+    const char *name;
+    unsigned families;
+} family_sets[] = {
+    {"presets", FAMILY_PRESET},
+    {"native", FAMILY_NATIVE},
+    {"tracepoints", FAMILY_TRACEPOINT},
+    {"catalog", FAMILY_USER},
+};
+
+struct expansion {
+    struct catalog *catalog;
+    unsigned flags;
+    struct arena *arena;
+    struct selection_list *selections;
+    struct hwtally_error *error;
+    struct map selected;
+    struct map sets; /* each maps to SET_OPEN or SET_DONE */
+    unsigned set_depth;
+};
+
+enum {
+    SET_OPEN,
+    SET_DONE
+};
+
+/* What a long form puts around a name. */
+struct frame {
+    const char *prefix; /* such as "/perf{cpu#1}/" */
+    const struct source_instance *pin;
+    struct place place;
+};
+
+static int select_metric(struct expansion *expansion, const struct frame *frame, const char *name,
+                         const struct reference *reference, bool was_named)
+{
+    struct selection selection = {arena_format(expansion->arena, "%s%s", frame->prefix, name), *reference, frame->place,
+                                  was_named && !expansion->set_depth};
+
+    if (!selection.name)
+        return FAIL_NO_MEMORY(expansion->error);
+    if (map_get(&expansion->selected, selection.name))
+        return 0;
+    if (expansion->selections->count == LIMIT_REQUEST_METRICS && !(expansion->flags & EXPAND_LISTING))
+        return FAIL(expansion->error, HWTALLY_ERROR_LIMIT, "Split the request, or narrow its globs.",
+                    "the request has more than the limit of 20,000 metrics");
+    if (!map_put(&expansion->selected, expansion->arena, selection.name, selection.name) ||
+        !LIST_PUSH(expansion->arena, expansion->selections, selection))
+        return FAIL_NO_MEMORY(expansion->error);
+    return 0;
+}
+
+/* ---- Globs ---- */
+
+struct glob_search {
+    struct name_visitor visitor;
+    const char *glob;
+    int fnmatch_flags;
+    struct arena arena;
+    struct string_list matches;
+    bool out_of_memory;
+};
+
+static void match_glob(struct name_visitor *visitor, const char *name)
+{
+    struct glob_search *search = (struct glob_search *)visitor;
+
+    if (fnmatch(search->glob, name, FNM_NOESCAPE | search->fnmatch_flags) != 0)
+        return;
+    const char *kept = arena_string(&search->arena, name);
+    search->out_of_memory |= !kept || !LIST_PUSH(&search->arena, &search->matches, kept);
+}
+
+/* Selects the names that match `glob`, each with `ending` after it. */
+static int select_matches(struct expansion *expansion, const struct frame *frame, struct glob_search search,
+                          const char *ending, size_t *count)
+{
+    search.visitor.visit = match_glob;
+    search.visitor.glob = search.fnmatch_flags ? NULL : search.glob;
+    search.visitor.families |= expansion->flags & EXPAND_HIDDEN ? FAMILY_HIDDEN : 0;
+    int code = catalog_visit_names(expansion->catalog, frame->pin, &search.visitor, expansion->error);
+
+    if (!code && search.out_of_memory)
+        code = FAIL_NO_MEMORY(expansion->error);
+    for (size_t i = 0; !code && i < search.matches.count; i++) {
+        char name[2 * LIMIT_NAME_BYTES + 1];
+        struct reference reference;
+        snprintf(name, sizeof name, "%s%s", search.matches.at[i], ending);
+        /* A name that is listed may still be unusable by itself, as a mask that needs a second one is. */
+        int refusal = resolve_exactly(expansion->catalog, name, frame->pin, &reference, expansion->error);
+        if (refusal == HWTALLY_ERROR_NO_MEMORY) {
+            code = refusal;
+        } else if (!refusal && reference.metric) {
+            code = select_metric(expansion, frame, name, &reference, false);
+            ++*count;
+        }
+    }
+    arena_free(&search.arena);
+    return code;
+}
+
+/* Where the suffixes and the modifier of a glob such as "cache-*:u.per_second" start. */
+static size_t start_of_ending(const char *glob)
+{
+    struct suffix suffix = {0};
+    size_t length = strlen(glob);
+
+    for (size_t left; (left = suffix_split(glob, length, &suffix)) < length;)
+        length = left;
+    bool has_modifier = length > 2 && glob[length - 2] == ':' && strchr("uk", glob[length - 1]);
+    return has_modifier ? length - 2 : length;
+}
+
+static int expand_glob(struct expansion *expansion, const struct frame *frame, const char *glob)
+{
+    size_t length = strlen(glob), base_length = start_of_ending(glob), count = 0;
+
+    for (int attempt = 0; attempt < 4 && !count; attempt++) {
+        size_t cut = attempt % 2 ? base_length : length;
+        char base[LIMIT_NAME_BYTES + 1];
+        if (attempt % 2 && cut == length)
+            continue;
+        snprintf(base, sizeof base, "%.*s", (int)cut, glob);
+        struct glob_search search = {.glob = base, .fnmatch_flags = attempt < 2 ? 0 : FNM_CASEFOLD};
+        search.visitor.families = USUAL_FAMILIES | (strchr(base, ':') ? FAMILY_TRACEPOINT : 0);
+        TRY(select_matches(expansion, frame, search, glob + cut, &count));
+    }
+    if (count)
+        return 0;
+    return FAIL(expansion->error, HWTALLY_ERROR_NOT_FOUND,
+                strchr(glob, ':') ? "`hwtally list` shows what can be measured, and `hwtally doctor` whether "
+                                    "tracepoints can be seen."
+                                  : "`hwtally list` shows what can be measured.",
+                "no metric matches '%.200s'", glob);
+}
+
+static int expand_short_form(struct expansion *expansion, const struct frame *frame, const char *name)
+{
+    struct reference reference = {0};
+
+    if (!name_has_wildcard(name)) {
+        TRY(resolve_name(expansion->catalog, name, frame->pin, &reference, expansion->error));
+    } else if (!strpbrk(name, "*?")) { /* the brackets may hold an instance */
+        TRY(resolve_exactly(expansion->catalog, name, frame->pin, &reference, expansion->error));
+    }
+    return reference.metric ? select_metric(expansion, frame, name, &reference, true)
+                            : expand_glob(expansion, frame, name);
+}
+
+/* ---- The long form ---- */
+
+static int find_source(struct expansion *expansion, const char *name, const struct source_instance **pin)
+{
+    const struct catalog *catalog = expansion->catalog;
+    char known[300] = "";
+
+    if (text_equal(name, "statistics") || text_equal(name, "arithmetics"))
+        return FAIL(
+            expansion->error, HWTALLY_ERROR_INVALID,
+            "Combine metrics with --define 'NAME=FORMULA', and take statistics over time with `hwtally record`.",
+            "HPX's /%s counters are not evaluated", name);
+    for (size_t i = 0; i < catalog->source_count; i++) {
+        const struct source *source = catalog->sources[i].source;
+        if (text_equal(name, source->name) || (source->alias && text_equal(name, source->alias)))
+            *pin = &catalog->sources[i];
+        text_append(known, sizeof known, "%s, ", source->name);
+    }
+    if (*pin || text_equal(name, "*"))
+        return 0;
+    error_set(expansion->error, HWTALLY_ERROR_NOT_FOUND, "", "there is no source named '%.100s'", name);
+    error_set_remedy(expansion->error, "The sources are %sand * for any.", known);
+    return HWTALLY_ERROR_NOT_FOUND;
+}
+
+static bool is_one_of(const char *name, const char *const *words)
+{
+    while (*words && !text_equal(name, *words))
+        words++;
+    return *words != NULL;
+}
+
+static int expand_levels(struct expansion *expansion, struct long_name name, size_t at, struct frame frame);
+
+static int expand_cpus(struct expansion *expansion, struct long_name name, size_t at, struct frame frame)
+{
+    struct host *host = expansion->catalog->host;
+    const struct cpu_list *cpus = host_cpus(host);
+    const char *index = name.levels[at].index;
+
+    frame.place.has_cpu = true;
+    if (index && !text_equal(index, "*")) {
+        unsigned long cpu = strtoul(index, NULL, 10);
+        frame.place.cpu = cpu < INT_MAX ? (int)cpu : INT_MAX;
+        if (!cpu_list_has(cpus, frame.place.cpu))
+            frame.place.absent = host_condition(host, HWTALLY_STATUS_NOT_COUNTED,
+                                                "there is no CPU %lu online; choose one that `lscpu` shows", cpu);
+        return expand_levels(expansion, name, at + 1, frame);
+    }
+    for (size_t i = 0; i < cpus->count; i++) {
+        char number[16];
+        snprintf(number, sizeof number, "%d", cpus->at[i]);
+        name.levels[at].index = number;
+        frame.place.cpu = cpus->at[i];
+        TRY(expand_levels(expansion, name, at + 1, frame));
+    }
+    return 0;
+}
+
+static int expand_levels(struct expansion *expansion, struct long_name name, size_t at, struct frame frame)
+{
+    static const char *const whole[] = {"locality", "rank", "host", "node", "total", NULL};
+    static const char *const apart[] = {"thread", "worker-thread", "main-thread", "pool",   "process", "socket",
+                                        "core",   "gpu",           "device",      "region", "kernel",  NULL};
+    struct host *host = expansion->catalog->host;
+
+    if (at == name.level_count) {
+        const char *counter = name.counter ? name.counter : "*";
+        name.counter = "";
+        frame.prefix = long_name_format(&name, expansion->arena);
+        return frame.prefix ? expand_short_form(expansion, &frame, counter) : FAIL_NO_MEMORY(expansion->error);
+    }
+    struct name_level *level = &name.levels[at];
+    if (text_equal(level->name, "cpu"))
+        return expand_cpus(expansion, name, at, frame);
+    if (is_one_of(level->name, apart)) {
+        condition_worsen(&frame.place.absent,
+                         host_condition(host, HWTALLY_STATUS_UNSUPPORTED,
+                                        "values are not broken down by %s; ask for the total, or for {cpu#*} with -a",
+                                        level->name));
+    } else if (!is_one_of(level->name, whole)) {
+        return FAIL(expansion->error, HWTALLY_ERROR_NOT_FOUND,
+                    "Scopes are such as total, cpu#N and locality#N, with #* for every one.",
+                    "there is no scope named '%.100s'", level->name);
+    } else if (level->index && text_equal(level->index, "*")) {
+        level->index = "0";
+    } else if (level->index && strtoul(level->index, NULL, 10) != 0) {
+        condition_worsen(&frame.place.absent,
+                         host_condition(host, HWTALLY_STATUS_NOT_COUNTED, "there is no %s %s; this run has only 0",
+                                        level->name, level->index));
+    }
+    return expand_levels(expansion, name, at + 1, frame);
+}
+
+static int expand_long_form(struct expansion *expansion, const char *text)
+{
+    struct frame frame = {0};
+    struct long_name name;
+
+    TRY(long_name_parse(text, expansion->arena, &name, expansion->error));
+    TRY(find_source(expansion, name.object, &frame.pin));
+    if (name.base || name.parameters)
+        return FAIL(expansion->error, HWTALLY_ERROR_INVALID, "Write it as /SOURCE{SCOPE}/METRIC.",
+                    "'%.200s' has %s, which the source %s does not take", text,
+                    name.base ? "a counter for its scope" : "parameters", name.object);
+    return expand_levels(expansion, name, 0, frame);
+}
+
+/* ---- Sets ---- */
+
+const char *expand_set_at(struct catalog *catalog, size_t index)
+{
+    catalog_read_all_built_in(catalog, NULL);
+    if (index < catalog->set_names.count)
+        return catalog->set_names.at[index];
+    index -= catalog->set_names.count;
+    return index < COUNT_OF(family_sets) ? family_sets[index].name : NULL;
+}
+
+static int expand_family(struct expansion *expansion, const char *name)
+{
+    char known[700] = "";
+    const char *set;
+
+    for (size_t i = 0; i < COUNT_OF(family_sets); i++) {
+        struct glob_search search = {.visitor = {.families = family_sets[i].families}, .glob = "*"};
+        size_t count = 0;
+        if (!text_equal(name, family_sets[i].name))
+            continue;
+        TRY(select_matches(expansion, &(struct frame){.prefix = ""}, search, "", &count));
+        if (count)
+            return 0;
+        return FAIL(expansion->error, HWTALLY_ERROR_NOT_FOUND,
+                    family_sets[i].families == FAMILY_USER ? "Add definitions with --catalog."
+                                                           : "`hwtally doctor` says why.",
+                    "@%s has no metrics here", name);
+    }
+    for (size_t i = 0; (set = expand_set_at(expansion->catalog, i)); i++)
+        text_append(known, sizeof known, "%s@%s", i ? ", " : "", set);
+    error_set(expansion->error, HWTALLY_ERROR_NOT_FOUND, "", "there is no set named '@%.100s'", name);
+    error_set_remedy(expansion->error, "The sets are %s.", known);
+    return HWTALLY_ERROR_NOT_FOUND;
+}
+
+static int expand_name(struct expansion *expansion, const char *name);
+
+static int expand_set(struct expansion *expansion, const char *name)
+{
+    const struct metric_set *set;
+    size_t state;
+
+    TRY(catalog_find_set(expansion->catalog, name, &set, expansion->error));
+    if (!set)
+        return expand_family(expansion, name);
+    if (map_get_index(&expansion->sets, set->name, &state))
+        return state == SET_DONE ? 0
+                                 : FAIL(expansion->error, HWTALLY_ERROR_INVALID, "Take it out of its own members.",
+                                        "the set @%s is circular", name);
+    if (++expansion->set_depth > LIMIT_FORMULA_DEPTH)
+        return FAIL(expansion->error, HWTALLY_ERROR_LIMIT, "Write some of them out.",
+                    "sets are nested deeper than the limit of 64");
+    if (!map_put_index(&expansion->sets, expansion->arena, set->name, SET_OPEN))
+        return FAIL_NO_MEMORY(expansion->error);
+    for (size_t i = 0; i < set->members.count; i++) {
+        const char *member = set->members.at[i];
+        int code = expand_name(expansion, member);
+        if (code && (member[0] != '@' || expansion->set_depth == 1))
+            error_add_context(expansion->error, "%s: @%s", set->origin, set->name);
+        TRY(code);
+    }
+    expansion->set_depth--;
+    return map_put_index(&expansion->sets, expansion->arena, set->name, SET_DONE) ? 0
+                                                                                  : FAIL_NO_MEMORY(expansion->error);
+}
+
+static int expand_name(struct expansion *expansion, const char *name)
+{
+    TRY(name_check_length(name, expansion->error));
+    if (name[0] == '@')
+        return expand_set(expansion, name + 1);
+    if (name[0] == '/')
+        return expand_long_form(expansion, name);
+    if (name[0] == '{')
+        return FAIL(expansion->error, HWTALLY_ERROR_INVALID,
+                    "List the metrics without braces. To count some together, use them in one --define.",
+                    "hwtally forms groups by itself, and does not take '%.200s'", name);
+    return expand_short_form(expansion, &(struct frame){.prefix = ""}, name);
+}
+
+int expand_names(struct catalog *catalog, const char *names, unsigned flags, struct arena *arena,
+                 struct selection_list *selections, struct hwtally_error *error)
+{
+    struct expansion expansion = {catalog, flags, arena, selections, error, {0}, {0}, 0};
+    struct string_list list = {0};
+
+    *selections = (struct selection_list){0};
+    TRY(catalog_check_chip(catalog, error));
+    TRY(name_list_split(names, arena, &list, error));
+    for (size_t i = 0; i < list.count; i++)
+        TRY(expand_name(&expansion, list.at[i]));
+    if (selections->count)
+        return 0;
+    return FAIL(error, HWTALLY_ERROR_INVALID, "Name one, such as page-faults, or a set, such as @default.",
+                "no metric was asked for");
+}

@@ -1,0 +1,134 @@
+#include "formula/builder.h"
+
+#include <stdlib.h>
+
+static int add_step(struct builder *builder, struct step step, struct operand *result)
+{
+    result->is_vector = step.kind >= STEP_INPUT;
+    result->reg = result->is_vector ? builder->program.vectors++ : builder->program.scalars++;
+    builder->program.computed_vectors += step.kind == STEP_VECTOR;
+    return LIST_PUSH(builder->arena, &builder->steps, step) ? 0 : FAIL_NO_MEMORY(builder->error);
+}
+
+int builder_constant(struct builder *builder, double number, struct operand *result)
+{
+    bool is_whole = number > -0x1p53 && number < 0x1p53 && number == (double)(int64_t)number;
+
+    *result = (struct operand){.is_literal = true, .is_one = number == 1, .is_whole = is_whole};
+    return add_step(builder, (struct step){.kind = STEP_CONSTANT, .constant = number}, result);
+}
+
+int builder_input(struct builder *builder, size_t index, struct operand *result)
+{
+    *result = (struct operand){0};
+    return add_step(builder, (struct step){.kind = STEP_INPUT, .a = (uint32_t)index}, result);
+}
+
+int builder_fold(struct builder *builder, enum fold fold, struct operand *operand)
+{
+    struct step step = {.kind = STEP_FOLD, .code = (uint8_t)fold, .a = operand->reg};
+
+    if (fold == FOLD_COUNT)
+        *operand = (struct operand){.is_whole = true};
+    operand->is_whole &= fold != FOLD_MEAN;
+    return add_step(builder, step, operand);
+}
+
+static const char *verb_of(enum operation operation)
+{
+    return operation == OP_ADD        ? "add"
+           : operation == OP_SUBTRACT ? "subtract"
+           : operation == OP_IF       ? "choose between"
+                                      : "compare";
+}
+
+static const char *describe(const struct unit *unit, char text[UNIT_TEXT_SIZE])
+{
+    return *unit_format(unit, text) ? text : "a pure number";
+}
+
+/* For operations whose two sides must be alike. A literal takes the other side's unit. */
+static int type_of_like(struct builder *builder, enum operation operation, const struct operand *a,
+                        const struct operand *b, struct operand *result)
+{
+    bool has_a = !a->is_literal && !a->unit.unknown, has_b = !b->is_literal && !b->unit.unknown;
+    char a_text[UNIT_TEXT_SIZE], b_text[UNIT_TEXT_SIZE];
+
+    if (has_a && has_b && !unit_equal(&a->unit, &b->unit))
+        return FAIL(builder->error, HWTALLY_ERROR_INVALID,
+                    "Convert one side, or give it a definition of its own that declares its unit.",
+                    "cannot %s unlike units: %s and %s", verb_of(operation), describe(&a->unit, a_text),
+                    describe(&b->unit, b_text));
+    result->unit = has_a || b->is_literal ? a->unit : b->unit;
+    result->degree = b->is_literal ? a->degree : a->is_literal || a->degree == b->degree ? b->degree : DEGREE_MIXED;
+    return 0;
+}
+
+static int type_of_product(struct builder *builder, int power, const struct operand *a, const struct operand *b,
+                           struct operand *result)
+{
+    bool scaled = a->is_literal != b->is_literal && !a->is_one && !b->is_one;
+
+    result->unit = scaled ? (struct unit){.unknown = true} : a->unit;
+    result->degree = a->degree + power * b->degree;
+    if (a->degree == DEGREE_MIXED || b->degree == DEGREE_MIXED || abs(result->degree) > DEGREE_MIXED)
+        result->degree = DEGREE_MIXED;
+    result->is_whole &= power > 0;
+    if (unit_multiply(&result->unit, &b->unit, power))
+        return 0;
+    return FAIL(builder->error, HWTALLY_ERROR_LIMIT, "Simplify the formula.",
+                "the unit would pass the limit of %d dimensions or the power of 99", UNIT_DIMENSIONS);
+}
+
+static int type_of(struct builder *builder, enum operation operation, const struct operand *operands,
+                   struct operand *result)
+{
+    *result = (struct operand){.is_literal = true, .is_whole = true};
+    for (size_t i = 0; i < operation_arity(operation); i++) {
+        result->is_literal &= operands[i].is_literal;
+        result->is_whole &= operands[i].is_whole;
+        result->is_level |= operands[i].is_level;
+    }
+    if (operation == OP_NEGATE)
+        return type_of_like(builder, operation, &operands[0], &operands[0], result);
+    if (operation == OP_MULTIPLY || operation == OP_DIVIDE)
+        return type_of_product(builder, operation == OP_MULTIPLY ? 1 : -1, &operands[0], &operands[1], result);
+    if (operation == OP_IF)
+        return type_of_like(builder, operation, &operands[1], &operands[2], result);
+    TRY(type_of_like(builder, operation, &operands[0], &operands[1], result));
+    if (operation >= OP_LESS)
+        *result = (struct operand){.is_literal = result->is_literal, .is_whole = true};
+    return 0;
+}
+
+int builder_apply(struct builder *builder, enum operation operation, struct operand *operands)
+{
+    size_t arity = operation_arity(operation);
+    struct operand result;
+    bool on_vectors = false;
+
+    TRY(type_of(builder, operation, operands, &result));
+    for (size_t i = 0; i < arity; i++)
+        on_vectors |= operands[i].is_vector;
+    for (size_t i = 0; on_vectors && i < arity; i++)
+        if (!operands[i].is_vector)
+            TRY(add_step(builder, (struct step){.kind = STEP_SPREAD, .a = operands[i].reg}, &operands[i]));
+
+    /* An operand that the operation lacks repeats the first, so that the evaluator can always read three. */
+    struct step step = {.kind = on_vectors ? STEP_VECTOR : STEP_SCALAR, .code = (uint8_t)operation};
+    step.a = operands[0].reg;
+    step.b = operands[arity > 1 ? 1 : 0].reg;
+    step.c = operands[arity > 2 ? 2 : 0].reg;
+    operands[0] = result;
+    return add_step(builder, step, &operands[0]);
+}
+
+int builder_finish(const struct builder *builder, const struct operand *result, struct arena *arena,
+                   struct program *program)
+{
+    *program = builder->program;
+    program->steps = arena_copy(arena, builder->steps.at, builder->steps.count, sizeof(struct step));
+    program->step_count = (uint32_t)builder->steps.count;
+    program->result = result->reg;
+    return program->steps ? 0 : FAIL_NO_MEMORY(builder->error);
+}

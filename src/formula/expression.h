@@ -1,0 +1,52 @@
+/* expression.h: a formula in postfix order, with its names not yet looked up. Every dialect parses to this. */
+#ifndef FORMULA_EXPRESSION_H
+#define FORMULA_EXPRESSION_H
+
+#include "base/arena.h"
+
+enum operation {
+    OP_NUMBER,
+    OP_NAME,
+    /* Of one operand. */
+    OP_NEGATE,
+    /* Of two. */
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_MIN,
+    OP_MAX,
+    OP_LESS,
+    OP_LESS_OR_EQUAL,
+    OP_GREATER,
+    OP_GREATER_OR_EQUAL,
+    OP_EQUAL,
+    OP_NOT_EQUAL,
+    /* Of three: the condition, then the values for true and for false. */
+    OP_IF,
+};
+
+static inline size_t operation_arity(enum operation operation)
+{
+    return operation <= OP_NAME ? 0 : operation == OP_NEGATE ? 1 : operation == OP_IF ? 3 : 2;
+}
+
+struct term {
+    enum operation operation;
+    unsigned column; /* from 1 */
+    double number;
+    const char *name;
+};
+
+struct expression {
+    LIST_OF(struct term) terms;
+    size_t deepest_stack;
+};
+
+/* Parses hwtally's own dialect, which docs/formulas.md describes. */
+int expression_parse(const char *text, struct arena *arena, struct expression *expression, struct hwtally_error *error);
+
+/* Adds to the error's reason the formula, and under it a mark at `column`. */
+void expression_point_at(const char *text, unsigned column, struct hwtally_error *error);
+
+#endif

@@ -1,0 +1,260 @@
+/* infix.c: the parser of hwtally's own formulas. */
+#include <math.h>
+
+#include "base/text.h"
+#include "formula/expression.h"
+#include "model/limits.h"
+#include "model/name.h"
+
+#define GRAMMAR                                                                                                        \
+    "A formula has names, numbers, + - * /, brackets, comparisons, min, max and if(condition, a, b). Put a name "      \
+    "with other characters in backquotes."
+
+struct parser {
+    const char *text, *at;
+    struct arena *arena;
+    struct expression *expression;
+    struct hwtally_error *error;
+    size_t stack;
+    unsigned depth;
+};
+
+void expression_point_at(const char *text, unsigned column, struct hwtally_error *error)
+{
+    enum {
+        REACH = 50
+    };
+    size_t offset = column - 1, start = offset > REACH ? offset - REACH : 0;
+    char shown[2 * REACH + 1] = "";
+    int indent = 0;
+
+    if (!error)
+        return;
+    for (size_t i = 0; i < sizeof shown - 1 && text[start + i]; i++) {
+        shown[i] = is_space(text[start + i]) ? (char)' ' : text[start + i];
+        indent += start + i < offset && ((unsigned char)shown[i] & 0xc0) != 0x80;
+    }
+    text_append(error->reason, sizeof error->reason, ", at column %u\n    %s\n    %*s^", column, shown, indent, "");
+}
+
+static unsigned column_of(const struct parser *parser)
+{
+    return (unsigned)(parser->at - parser->text) + 1;
+}
+
+static int refuse(const struct parser *parser, const char *problem)
+{
+    error_set(parser->error, HWTALLY_ERROR_INVALID, GRAMMAR, "%s", problem);
+    expression_point_at(parser->text, column_of(parser), parser->error);
+    return HWTALLY_ERROR_INVALID;
+}
+
+static char peek(struct parser *parser)
+{
+    while (is_space(*parser->at))
+        parser->at++;
+    return *parser->at;
+}
+
+static int emit(struct parser *parser, struct term term)
+{
+    parser->stack = parser->stack + 1 - operation_arity(term.operation);
+    if (parser->stack > parser->expression->deepest_stack)
+        parser->expression->deepest_stack = parser->stack;
+    return LIST_PUSH(parser->arena, &parser->expression->terms, term) ? 0 : FAIL_NO_MEMORY(parser->error);
+}
+
+static int emit_name(struct parser *parser, const char *start, size_t length, unsigned column)
+{
+    const char *name = arena_substring(parser->arena, start, length);
+
+    if (!name)
+        return FAIL_NO_MEMORY(parser->error);
+    TRY(name_check_length(name, parser->error));
+    return emit(parser, (struct term){.operation = OP_NAME, .column = column, .name = name});
+}
+
+static bool is_word_character(char c)
+{
+    return is_letter(c) || is_digit(c) || c == '_';
+}
+
+static size_t name_length(const char *name)
+{
+    const char *at = name;
+
+    for (;;) {
+        size_t digits = *at == '[' ? strspn(at + 1, "0123456789") : 0;
+        if (digits && at[digits + 1] == ']')
+            at += digits + 2;
+        else if (is_word_character(*at) || *at == '.' || *at == ':' || (*at == '-' && is_word_character(at[1])))
+            at++;
+        else
+            return (size_t)(at - name);
+    }
+}
+
+static int parse_level(struct parser *parser, int level);
+
+static int parse_nested(struct parser *parser)
+{
+    if (++parser->depth > LIMIT_FORMULA_DEPTH)
+        return FAIL(parser->error, HWTALLY_ERROR_LIMIT, "Give a part of it a name of its own.",
+                    "the formula is nested deeper than the limit of 64, at column %u", column_of(parser));
+    TRY(parse_level(parser, 0));
+    parser->depth--;
+    return 0;
+}
+
+static int close_bracket(struct parser *parser)
+{
+    if (peek(parser) != ')')
+        return refuse(parser, *parser->at ? "expected an operator or a closing bracket" : "a bracket is not closed");
+    parser->at++;
+    return 0;
+}
+
+static int parse_call(struct parser *parser, enum operation operation, unsigned column)
+{
+    size_t arguments = 0;
+
+    do {
+        parser->at++;
+        TRY(parse_nested(parser));
+        if (++arguments == 3 || (arguments > 1 && operation != OP_IF))
+            TRY(emit(parser, (struct term){.operation = operation, .column = column}));
+    } while (peek(parser) == ',' && !(operation == OP_IF && arguments == 3));
+    if (operation == OP_IF && (arguments < 3 || *parser->at == ','))
+        return refuse(parser, "if takes a condition and two values");
+    if (arguments < 2 && *parser->at == ')')
+        return refuse(parser, "min and max take two values or more; over instances, write NAME.min or NAME.max");
+    return close_bracket(parser);
+}
+
+static int parse_word(struct parser *parser)
+{
+    static const struct {
+        const char *name;
+        enum operation operation;
+    } functions[] = {{"min", OP_MIN}, {"max", OP_MAX}, {"if", OP_IF}};
+    const char *start = parser->at;
+    size_t length = name_length(start);
+    unsigned column = column_of(parser);
+
+    parser->at += length;
+    if (peek(parser) != '(')
+        return emit_name(parser, start, length, column);
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (text_span_is(start, length, functions[i].name))
+            return parse_call(parser, functions[i].operation, column);
+    parser->at = start;
+    return refuse(parser, "there is no such function");
+}
+
+static int parse_number(struct parser *parser)
+{
+    struct term term = {.operation = OP_NUMBER, .column = column_of(parser)};
+    const char *end;
+
+    term.number = text_scan_double(parser->at, &end);
+    if (end == parser->at || is_word_character(*end) || *end == '.')
+        return refuse(parser, "this is neither a number nor a name");
+    if (!isfinite(term.number))
+        return refuse(parser, "the number is too large");
+    parser->at = end;
+    return emit(parser, term);
+}
+
+static int parse_operand(struct parser *parser)
+{
+    char first = peek(parser);
+
+    if (first == '(') {
+        parser->at++;
+        TRY(parse_nested(parser));
+        return close_bracket(parser);
+    }
+    if (first == '`') {
+        const char *start = parser->at + 1, *end = strchr(start, '`');
+        unsigned column = column_of(parser);
+        if (!end || end == start)
+            return refuse(parser, end ? "the name is empty" : "a backquote is not closed");
+        parser->at = end + 1;
+        return emit_name(parser, start, (size_t)(end - start), column);
+    }
+    if (is_digit(first) || first == '.')
+        return parse_number(parser);
+    if (is_word_character(first))
+        return parse_word(parser);
+    return refuse(parser, first ? "expected a name, a number or a bracket" : "the formula ends too soon");
+}
+
+static int parse_signed(struct parser *parser)
+{
+    struct term negation = {.operation = OP_NEGATE, .column = column_of(parser)};
+    bool negative = false;
+
+    for (; peek(parser) == '-'; parser->at++)
+        negative = !negative;
+    TRY(parse_operand(parser));
+    return negative ? emit(parser, negation) : 0;
+}
+
+static const struct infix {
+    const char *spelling;
+    int level; /* the higher, the tighter it binds */
+    enum operation operation;
+} infixes[] = {
+    {"<=", 0, OP_LESS_OR_EQUAL},
+    {">=", 0, OP_GREATER_OR_EQUAL},
+    {"==", 0, OP_EQUAL},
+    {"!=", 0, OP_NOT_EQUAL},
+    {"<", 0, OP_LESS},
+    {">", 0, OP_GREATER},
+    {"+", 1, OP_ADD},
+    {"-", 1, OP_SUBTRACT},
+    {"*", 2, OP_MULTIPLY},
+    {"/", 2, OP_DIVIDE},
+};
+enum {
+    LEVELS = 3
+};
+
+static const struct infix *next_infix(struct parser *parser, int level)
+{
+    peek(parser);
+    for (size_t i = 0; i < COUNT_OF(infixes); i++)
+        if (infixes[i].level == level && text_starts_with(parser->at, infixes[i].spelling))
+            return &infixes[i];
+    return NULL;
+}
+
+static int parse_level(struct parser *parser, int level)
+{
+    if (level == LEVELS)
+        return parse_signed(parser);
+    TRY(parse_level(parser, level + 1));
+    for (const struct infix *infix; (infix = next_infix(parser, level));) {
+        struct term term = {.operation = infix->operation, .column = column_of(parser)};
+        parser->at += strlen(infix->spelling);
+        TRY(parse_level(parser, level + 1));
+        TRY(emit(parser, term));
+        if (level == 0 && next_infix(parser, level))
+            return refuse(parser, "comparisons cannot be chained");
+    }
+    return 0;
+}
+
+int expression_parse(const char *text, struct arena *arena, struct expression *expression, struct hwtally_error *error)
+{
+    struct parser parser = {.text = text, .at = text, .arena = arena, .expression = expression, .error = error};
+
+    *expression = (struct expression){0};
+    if (strnlen(text, LIMIT_FORMULA_BYTES + 1) > LIMIT_FORMULA_BYTES)
+        return FAIL(error, HWTALLY_ERROR_LIMIT, "Give a part of it a name of its own.",
+                    "the formula is longer than the limit of 64 KiB");
+    TRY(parse_level(&parser, 0));
+    if (!peek(&parser))
+        return 0;
+    return refuse(&parser, *parser.at == ')' ? "a bracket closes that was not opened" : "expected an operator");
+}

@@ -1,0 +1,146 @@
+#include "formula/program.h"
+
+#include <math.h>
+
+static size_t doubled_to(size_t room, size_t needed)
+{
+    return needed > 2 * room ? needed : 2 * room;
+}
+
+bool workspace_reserve(struct workspace *workspace, struct arena *arena, const struct program *program, size_t width)
+{
+    size_t values = program->computed_vectors * width;
+
+    if (!workspace->scalars || program->scalars > workspace->scalar_room) {
+        workspace->scalar_room = doubled_to(workspace->scalar_room, program->scalars);
+        workspace->scalars = ARENA_NEW(arena, double, workspace->scalar_room);
+    }
+    if (!workspace->vectors || program->vectors > workspace->vector_room) {
+        workspace->vector_room = doubled_to(workspace->vector_room, program->vectors);
+        workspace->vectors = ARENA_NEW(arena, struct vector, workspace->vector_room);
+    }
+    if (!workspace->values || values > workspace->value_room) {
+        workspace->value_room = doubled_to(workspace->value_room, values);
+        workspace->values = ARENA_NEW(arena, double, workspace->value_room);
+    }
+    return workspace->scalars && workspace->vectors && workspace->values;
+}
+
+static inline double if_defined(double a, double b, double result)
+{
+    return isunordered(a, b) ? NAN : result;
+}
+
+__attribute__((always_inline)) static inline double apply(enum operation operation, double a, double b, double c)
+{
+    switch (operation) {
+    case OP_NEGATE:
+        return 0 - a;
+    case OP_ADD:
+        return a + b;
+    case OP_SUBTRACT:
+        return a - b;
+    case OP_MULTIPLY:
+        return a * b;
+    case OP_DIVIDE:
+        return b == 0 ? NAN : a / b;
+    case OP_MIN:
+        return if_defined(a, b, a < b ? a : b);
+    case OP_MAX:
+        return if_defined(a, b, a > b ? a : b);
+    case OP_LESS:
+        return if_defined(a, b, a < b);
+    case OP_LESS_OR_EQUAL:
+        return if_defined(a, b, a <= b);
+    case OP_GREATER:
+        return if_defined(a, b, a > b);
+    case OP_GREATER_OR_EQUAL:
+        return if_defined(a, b, a >= b);
+    case OP_EQUAL:
+        return if_defined(a, b, a == b);
+    case OP_NOT_EQUAL:
+        return if_defined(a, b, a != b);
+    case OP_IF:
+        return if_defined(a, a, a != 0 ? b : c);
+    case OP_NUMBER:
+    case OP_NAME:
+        break;
+    }
+    return NAN;
+}
+
+/* Four running sums, so that the additions do not wait for one another. */
+static inline double sum_of(struct vector vector)
+{
+    double sums[4] = {0};
+    size_t i = 0;
+
+    for (; i + 4 <= vector.count; i += 4)
+        for (size_t lane = 0; lane < 4; lane++)
+            sums[lane] += vector.at[i + lane];
+    for (; i < vector.count; i++)
+        sums[0] += vector.at[i];
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+static inline double fold_vector(enum fold fold, struct vector vector)
+{
+    if (!vector.count)
+        return NAN;
+    if (fold == FOLD_COUNT)
+        return (double)vector.count;
+    double result = vector.at[0];
+    if (vector.count == 1)
+        return result;
+    if (fold == FOLD_SUM)
+        return sum_of(vector);
+    if (fold == FOLD_MEAN)
+        return sum_of(vector) / (double)vector.count;
+    for (size_t i = 1; i < vector.count; i++)
+        result = fold == FOLD_MIN ? apply(OP_MIN, result, vector.at[i], 0) : apply(OP_MAX, result, vector.at[i], 0);
+    return result;
+}
+
+/* Instances pair up one to one, and a single one goes with all. Anything else gives the empty vector. */
+static struct vector apply_to_vectors(enum operation operation, struct vector a, struct vector b, struct vector c,
+                                      double *values)
+{
+    size_t count = a.count > 1 ? a.count : b.count > 1 ? b.count : c.count;
+
+    if ((a.count != 1 && a.count != count) || (b.count != 1 && b.count != count) || (c.count != 1 && c.count != count))
+        count = 0;
+    for (size_t i = 0; i < count; i++)
+        values[i] = apply(operation, a.at[a.count > 1 ? i : 0], b.at[b.count > 1 ? i : 0], c.at[c.count > 1 ? i : 0]);
+    return (struct vector){values, count};
+}
+
+double program_evaluate(const struct program *program, const struct vector *inputs, struct workspace *workspace)
+{
+    double *scalars = workspace->scalars, *next_scalar = scalars, *values = workspace->values;
+    struct vector *vectors = workspace->vectors, *next_vector = vectors;
+
+    for (const struct step *step = program->steps, *end = step + program->step_count; step < end; step++) {
+        switch ((enum step_kind)step->kind) {
+        case STEP_CONSTANT:
+            *next_scalar++ = step->constant;
+            break;
+        case STEP_SCALAR:
+            *next_scalar++ = apply(step->code, scalars[step->a], scalars[step->b], scalars[step->c]);
+            break;
+        case STEP_FOLD:
+            *next_scalar++ = fold_vector(step->code, vectors[step->a]);
+            break;
+        case STEP_INPUT:
+            *next_vector++ = inputs[step->a];
+            break;
+        case STEP_SPREAD:
+            *next_vector++ = (struct vector){&scalars[step->a], 1};
+            break;
+        case STEP_VECTOR:
+            *next_vector = apply_to_vectors(step->code, vectors[step->a], vectors[step->b], vectors[step->c], values);
+            values += next_vector++->count;
+            break;
+        }
+    }
+    return scalars[program->result];
+}

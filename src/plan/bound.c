@@ -1,0 +1,135 @@
+/* bound.c: a number of passes that no legal plan can beat, from what the counters compete for.
+ *
+ * A device's passes fall into classes that cannot mix: one for each exclusive block, one for each stage other than
+ * "all", and one for the isolated blocks and the stage "all". Their needs add up. Every other block can ride along in
+ * any class but an exclusive one.
+ */
+#include "plan/packing.h"
+
+struct usage {
+    size_t slots;       /* of a pool, or of one block */
+    size_t wide;        /* counters of a pool that take more than half its slots */
+    size_t members;     /* of an exclusion; staged events of a stage; counters of a device or an exclusive block */
+    size_t capacity;    /* of a pool */
+    size_t class_need;  /* of an exclusive block or a stage */
+    bool is_added;      /* to its device's sum */
+    size_t block_slots; /* of the pool's, taken by this block */
+    /* A device's. */
+    size_t exclusive, staged, unstaged, shared, overall;
+};
+
+static size_t passes_for(size_t amount, size_t per_pass)
+{
+    return per_pass ? (amount + per_pass - 1) / per_pass : amount > 0;
+}
+
+static void raise_to(size_t *need, size_t at_least)
+{
+    if (*need < at_least)
+        *need = at_least;
+}
+
+/* Counters and the slots that can take them form a matroid, so a set to which no counter can be added is as large as
+ * any that fits. */
+static size_t ask_capacity(const struct demands *demands, const bool *is_used, uint32_t pool,
+                           const struct metric **chosen)
+{
+    const struct plan_problem *problem = demands->problem;
+    size_t count = 0;
+
+    for (size_t i = 0; i < demands->count; i++) {
+        if (!is_used[i] || demands->at[i].pool != pool)
+            continue;
+        chosen[count] = demands->at[i].counter;
+        count += !count || problem->fits(problem->data, chosen, count + 1);
+    }
+    return count;
+}
+
+static void count_demand(const struct demand *demand, struct usage *usage)
+{
+    const struct block *block = demand->counter->block;
+    struct usage *pool = &usage[demand->pool];
+    size_t slots = metric_slots(demand->counter);
+
+    pool->slots += slots;
+    pool->wide += pool->capacity && 2 * slots > pool->capacity;
+    usage[demand->block].block_slots += slots;
+    usage[block->exclusive ? demand->block : demand->device].members++;
+    if (demand->exclusion)
+        usage[demand->exclusion].members++;
+    if (demand->stage && !block->exclusive && !usage[demand->staged_event].members++)
+        usage[demand->stage].members++;
+}
+
+/* Raises the need of the class that the counter belongs to, and of its device. */
+static void add_need(const struct demand *demand, struct usage *usage)
+{
+    const struct block *block = demand->counter->block;
+    const struct usage *pool = &usage[demand->pool];
+    struct usage *device = &usage[demand->device];
+    size_t per_pass = block->device ? block->device->counters_per_pass : 0;
+    size_t need = passes_for(usage[demand->block].block_slots, pool->capacity);
+
+    raise_to(&device->overall, passes_for(pool->slots, pool->capacity));
+    raise_to(&device->overall, pool->wide);
+    if (demand->exclusion)
+        raise_to(&device->overall, usage[demand->exclusion].members);
+    if (block->exclusive) {
+        raise_to(&need, passes_for(usage[demand->block].members, per_pass));
+        raise_to(&usage[demand->block].class_need, need);
+        return;
+    }
+    if (demand->stage && block->device)
+        raise_to(&need, passes_for(usage[demand->stage].members, block->device->staged_events));
+    raise_to(&device->shared, need);
+    raise_to(&device->shared, passes_for(device->members, per_pass));
+    if (demand->stage && demand->stage != demand->stage_all)
+        raise_to(&usage[demand->stage].class_need, need);
+    else if (demand->stage || block->isolated)
+        raise_to(&device->unstaged, need);
+}
+
+static void add_class_to_device(const struct demand *demand, struct usage *usage)
+{
+    bool exclusive = demand->counter->block->exclusive;
+    struct usage *class = &usage[exclusive ? demand->block : demand->stage], *device = &usage[demand->device];
+
+    if (class->is_added)
+        return;
+    class->is_added = true;
+    *(exclusive ? &device->exclusive : &device->staged) += class->class_need;
+}
+
+size_t plan_lower_bound(const struct demands *demands, const bool *is_used, struct arena *arena)
+{
+    struct usage *usage = ARENA_NEW(arena, struct usage, demands->id_count);
+    const struct metric **chosen = ARENA_NEW(arena, const struct metric *, demands->count + 1);
+    size_t bound = 1;
+
+    if (!usage || !chosen)
+        return 0;
+    for (size_t i = 0; i < demands->count; i++) {
+        const struct demand *demand = &demands->at[i];
+        unsigned slots = block_pool(demand->counter->block)->slots;
+        if (!is_used[i])
+            continue;
+        if (slots != SLOTS_UNLIMITED && !usage[demand->pool].capacity)
+            usage[demand->pool].capacity =
+                slots == SLOTS_ASK_SOURCE ? ask_capacity(demands, is_used, demand->pool, chosen) : slots;
+        count_demand(demand, usage);
+    }
+    for (size_t i = 0; i < demands->count; i++)
+        if (is_used[i])
+            add_need(&demands->at[i], usage);
+    for (size_t i = 0; i < demands->count; i++)
+        if (is_used[i])
+            add_class_to_device(&demands->at[i], usage);
+    for (size_t id = 0; id < demands->id_count; id++) {
+        struct usage *device = &usage[id];
+        raise_to(&device->shared, device->staged + device->unstaged);
+        raise_to(&bound, device->exclusive + device->shared);
+        raise_to(&bound, device->overall);
+    }
+    return bound;
+}
