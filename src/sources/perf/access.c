@@ -1,0 +1,230 @@
+#include "sources/perf/access.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "sources/perf/accounts.h"
+
+int event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group)
+{
+    attr->size = sizeof *attr;
+    return (int)syscall(SYS_perf_event_open, attr, pid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+}
+
+struct perf_event_attr event_dummy_attr(void)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1, .exclude_hv = 1};
+}
+
+struct perf_event_attr event_attr(const struct event *event, const struct event_part *part, enum mode mode)
+{
+    return (struct perf_event_attr){
+        .type = part->type,
+        .config = part->config[0],
+        .config1 = part->config[1],
+        .config2 = part->config[2],
+        .bp_type = event->breakpoint_type,
+        .exclude_kernel = mode == MODE_USER,
+        .exclude_user = mode == MODE_KERNEL,
+        .exclude_hv = mode == MODE_USER || mode == MODE_KERNEL,
+        .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+    };
+}
+
+static int try_dummy(bool with_kernel)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+
+    attr.disabled = 1;
+    attr.exclude_kernel = !with_kernel;
+    int fd = event_open(&attr, 0, -1, -1);
+    if (fd < 0)
+        return errno;
+    close(fd);
+    return 0;
+}
+
+const struct access *access_of(struct perf *perf)
+{
+    if (!perf->access.known) {
+        int kernel = try_dummy(true), user = kernel ? try_dummy(false) : 0;
+        bool is_passing = user == EMFILE || user == ENFILE || user == ENOMEM; /* the real open will report it */
+        if (!is_passing)
+            perf->access = (struct access){true, user, kernel};
+    }
+    return &perf->access;
+}
+
+static bool own_status_field(struct perf *perf, const char *key, char *value, size_t size)
+{
+    char status[4096];
+    const char *line =
+        root_read(&perf->host->root, status, sizeof status, "/proc/self/status") ? strstr(status, key) : NULL;
+
+    if (line)
+        snprintf(value, size, "%.*s", (int)strcspn(line + strlen(key), "\n"), line + strlen(key));
+    return line != NULL;
+}
+
+static bool is_under_seccomp(struct perf *perf)
+{
+    char mode[16];
+
+    return own_status_field(perf, "\nSeccomp:\t", mode, sizeof mode) && text_equal(mode, "2");
+}
+
+/* The kernel checks the attributes' address before any permission but Debian's level 3, which answers EACCES. A filter
+ * answers before the kernel looks at all. */
+static bool is_filtered(struct perf *perf, int cause)
+{
+    if (!is_under_seccomp(perf) || syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) >= 0)
+        return false;
+    return errno != EFAULT && cause != EACCES;
+}
+
+struct condition access_explain(struct perf *perf, int cause, enum need need, const char **tag)
+{
+    static const char *const forbidden[] = {"counting whole CPUs", "counting in kernel mode", "all counting"};
+    struct host *host = perf->host;
+    const char *unused;
+    int64_t level;
+
+    tag = tag ? tag : &unused;
+    *tag = "descriptors";
+    if (cause == EMFILE || cause == ENFILE)
+        return (struct condition){HWTALLY_STATUS_FAILED, "there are too few file descriptors; raise `ulimit -n`"};
+    bool is_refusal = cause == EACCES || cause == EPERM;
+    *tag = "seccomp";
+    if ((is_refusal || cause == ENOSYS) && is_filtered(perf, cause))
+        return (struct condition){HWTALLY_STATUS_DENIED,
+                                  "a seccomp filter, as containers have, blocks perf_event_open; start the container "
+                                  "with `--cap-add PERFMON`, or allow that call in its seccomp profile"};
+    *tag = "no_perf_events";
+    if (cause == ENOSYS)
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "this kernel has no perf events; use one built with CONFIG_PERF_EVENTS"};
+    *tag = "paranoid";
+    if (is_refusal && root_read_number(&host->root, &level, "/proc/sys/kernel/perf_event_paranoid") && level > need)
+        return host_condition(host, HWTALLY_STATUS_DENIED,
+                              "kernel.perf_event_paranoid is %d, which forbids %s without privilege; run "
+                              "`sudo sysctl kernel.perf_event_paranoid=%d`",
+                              (int)level, forbidden[need], (int)need);
+    *tag = "refused";
+    if (is_refusal)
+        return (struct condition){HWTALLY_STATUS_DENIED,
+                                  "the kernel refuses this user, though perf_event_paranoid allows it; run as root or "
+                                  "with CAP_PERFMON, and check the policy of SELinux or AppArmor"};
+    *tag = "failed";
+    return host_condition(host, HWTALLY_STATUS_FAILED, "perf_event_open failed: %s; see `dmesg` for the kernel's side",
+                          strerror(cause));
+}
+
+struct condition access_no_pmu(struct perf *perf)
+{
+    char cpuinfo[4096];
+
+    if (root_read(&perf->host->root, cpuinfo, sizeof cpuinfo, "/proc/cpuinfo") && strstr(cpuinfo, " hypervisor"))
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "this virtual machine has no PMU; software events still work, and hardware events "
+                                  "need PMU pass-through or a bare-metal host"};
+    return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                              "the kernel has found no PMU on this machine; software events still work, and hardware "
+                              "events need a kernel that knows this CPU or, in a virtual machine, PMU pass-through"};
+}
+
+struct condition access_explain_event(struct perf *perf, const struct event *event, int cause, enum need need)
+{
+    bool is_unknown = cause == ENOENT || cause == EOPNOTSUPP || cause == EINVAL || cause == ENODEV;
+
+    if (event->class == EVENT_CORE && perf->cores_known && !perf->cores.count && cause != EMFILE)
+        return access_no_pmu(perf);
+    if (cause == ENOSPC || cause == EBUSY)
+        return (struct condition){HWTALLY_STATUS_BUSY, "every slot for it is taken, by another query, a profiler or "
+                                                       "a debugger; free that query, or stop that program"};
+    if (is_unknown && event->class == EVENT_BREAKPOINT)
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "the CPU cannot watch that address in that way; align the address to the length, "
+                                  "and use w or rw, since x86 cannot watch reads alone"};
+    if (is_unknown)
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "this CPU or kernel lacks the event; `hwtally list` shows those that open"};
+    return access_explain(perf, cause, need, NULL);
+}
+
+static bool is_about_scheduling(const struct event *event)
+{
+    return event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+           event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+static bool is_clock(const struct event *event)
+{
+    return event_is_software(event, PERF_COUNT_SW_TASK_CLOCK) || event_is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+/* Events that would read a false zero without kernel mode, or whose PMU cannot leave it out. */
+static bool needs_kernel_mode(const struct event *event)
+{
+    return event->class == EVENT_TRACEPOINT || event->class == EVENT_OTHER_PMU || is_about_scheduling(event) ||
+           (event->class == EVENT_SOFTWARE && event->parts.at[0].config[0] > PERF_COUNT_SW_DUMMY);
+}
+
+static struct approach refusal(struct condition condition)
+{
+    return (struct approach){.method = METHOD_NONE, .condition = condition};
+}
+
+/* For an event with no modifier, where the kernel allows user mode only. */
+static struct approach approach_in_user_mode(struct perf *perf, const struct event *event, const struct target *target)
+{
+    const uint64_t totals_will_do = HWTALLY_TOTALS_ONLY | HWTALLY_DEDICATED;
+    struct approach approach = {METHOD_COUNTER, MODE_USER, NEED_USER_MODE, {0}};
+
+    if (is_clock(event)) /* it includes kernel mode whatever it is told */
+        return approach;
+    if (is_about_scheduling(event)) {
+        /* Records need a buffer on every CPU, which a command's total of switches can do without. */
+        bool has_total = target->kind == HWTALLY_TARGET_COMMAND && (target->flags & totals_will_do) == totals_will_do &&
+                         event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES);
+        approach.method = has_total ? METHOD_ACCOUNTS : METHOD_SWITCH_RECORDS;
+        return approach;
+    }
+    if (needs_kernel_mode(event))
+        return refusal(access_explain(perf, perf->access.kernel_errno, NEED_KERNEL_MODE, NULL));
+    approach.condition = (struct condition){HWTALLY_STATUS_PARTIAL, REASON_USER_MODE_ONLY
+                                            ": what happens inside system calls is left out; add :u to ask for just "
+                                            "that, or run `sudo sysctl kernel.perf_event_paranoid=1` to count it all"};
+    return approach;
+}
+
+struct approach access_approach(struct perf *perf, const struct event *event, const struct target *target)
+{
+    const struct access *access = &perf->access;
+    bool is_one_mode = event->mode == MODE_USER || event->mode == MODE_KERNEL;
+    struct approach approach = {METHOD_COUNTER, event->mode, NEED_KERNEL_MODE, {0}};
+
+    if (is_one_mode && is_clock(event))
+        return refusal((struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                          "the kernel's clocks cannot tell user from kernel mode; drop the modifier"});
+    if (event->mode == MODE_USER && event->class != EVENT_OTHER_PMU && needs_kernel_mode(event))
+        return refusal((struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                          "it happens in kernel mode, so :u would always read 0; drop the modifier"});
+    if (target->kind == HWTALLY_TARGET_SYSTEM || event_counts_system_only(event)) {
+        approach.need = NEED_WHOLE_CPUS;
+        return approach;
+    }
+    if (event->mode == MODE_USER)
+        approach.need = NEED_USER_MODE;
+    if (access->user_errno && !is_one_mode && accounts_cover(event, target))
+        return (struct approach){.method = METHOD_ACCOUNTS};
+    if (access->user_errno) {
+        bool needs_kernel = event->mode >= MODE_KERNEL || (needs_kernel_mode(event) && !is_about_scheduling(event));
+        return refusal(
+            access_explain_event(perf, event, access->user_errno, needs_kernel ? NEED_KERNEL_MODE : NEED_USER_MODE));
+    }
+    return access->kernel_errno && event->mode == MODE_UNSTATED ? approach_in_user_mode(perf, event, target) : approach;
+}

@@ -1,0 +1,44 @@
+/* access.h: what the kernel lets this process count, why not the rest, and so how each event will be counted. */
+#ifndef SOURCES_PERF_ACCESS_H
+#define SOURCES_PERF_ACCESS_H
+
+#include "sources/perf/perf.h"
+
+/* perf_event_open(2), with close-on-exec. Gives -1 with errno set. */
+int event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group);
+/* An event that counts nothing, and that any user who may open events at all may open. */
+struct perf_event_attr event_dummy_attr(void);
+
+/* Tries the kernel once, under the context's lock. After that the answer may be read without it. */
+const struct access *access_of(struct perf *perf);
+
+enum need {
+    NEED_USER_MODE = 2,
+    NEED_KERNEL_MODE = 1,
+    NEED_WHOLE_CPUS = 0
+}; /* the highest paranoid level for each */
+
+/* Why an open that had this need was refused with `cause`. *tag, if asked for, gets the word for scripts. */
+struct condition access_explain(struct perf *perf, int cause, enum need need, const char **tag);
+/* The same for one event, which may also be one that the hardware lacks or has no room for. */
+struct condition access_explain_event(struct perf *perf, const struct event *event, int cause, enum need need);
+struct condition access_no_pmu(struct perf *perf);
+
+enum method {
+    METHOD_NONE,
+    METHOD_COUNTER,
+    METHOD_SWITCH_RECORDS, /* switches and migrations happen in kernel mode, but any user may have them recorded */
+    METHOD_ACCOUNTS,       /* what the kernel keeps for every task anyway */
+};
+
+struct approach {
+    enum method method;
+    enum mode mode; /* what a counter is opened with */
+    enum need need;
+    struct condition condition;
+};
+
+struct approach access_approach(struct perf *perf, const struct event *event, const struct target *target);
+struct perf_event_attr event_attr(const struct event *event, const struct event_part *part, enum mode mode);
+
+#endif

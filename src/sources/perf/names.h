@@ -1,0 +1,74 @@
+/* names.h: the families of names that the source `perf` knows, each in a file of its own. */
+#ifndef SOURCES_PERF_NAMES_H
+#define SOURCES_PERF_NAMES_H
+
+#include "sources/perf/perf.h"
+
+/* A search for one name. A family that knows it fills `event` and the metric's description and unit, and sets `found`.
+ * If it also fills the metric's variants or `absent`, there is no event. */
+struct naming {
+    struct perf *perf;
+    const char *name; /* without the modifier */
+    enum mode mode;
+    bool any_case;
+    struct metric *metric;
+    struct event event;
+    bool found;
+    struct hwtally_error *error;
+};
+
+int naming_add_part(struct naming *naming, struct event_part part);
+/* Adds a part for each core type. */
+int naming_add_core_event(struct naming *naming, uint32_t type, uint64_t config);
+
+/* generic.c: what the kernel names by itself, raw codes and breakpoints. */
+int generic_find(struct naming *naming);
+void generic_list(struct perf *perf, struct name_visitor *visitor);
+/* Gives a software event that came by another name the unit and description that generic_find would. */
+void generic_describe_software(uint64_t config, struct metric *metric);
+
+/* tracepoints.c */
+int tracepoint_find(struct naming *naming);
+void tracepoints_list(struct perf *perf, struct name_visitor *visitor);
+struct condition tracepoints_condition(struct perf *perf, const char **cause);
+
+/* pmu.c: pmu/event/ and pmu/term=value/, from sysfs. */
+int pmu_event_find(struct naming *naming);
+/* A core PMU's event without its pmu/.../ around it. */
+int pmu_bare_event_find(struct naming *naming);
+void pmu_events_list(struct perf *perf, struct name_visitor *visitor);
+const struct pmu_list *pmu_cores(struct perf *perf);
+const struct pmu *pmu_of_type(struct perf *perf, uint32_t type);
+
+/* native.c: libpfm4's names. */
+int native_find(struct naming *naming);
+void natives_list(struct perf *perf, struct name_visitor *visitor);
+void natives_list_chips(struct perf *perf, struct name_visitor *visitor);
+bool native_exists(struct perf *perf, const char *name);
+/* Not ok if libpfm4 cannot be loaded. */
+struct condition natives_condition(struct perf *perf);
+
+struct cpu_chip {
+    const char *name; /* libpfm4's; NULL if it does not know this CPU */
+    const char *description;
+    bool is_offline; /* chosen with the host's `chip` */
+    unsigned slots;
+};
+
+struct cpu_chip natives_chip(struct perf *perf);
+
+static inline bool perf_is_offline(struct perf *perf)
+{
+    return perf->host->chip && natives_chip(perf).is_offline;
+}
+
+/* presets.c: PAPI's presets. */
+int preset_find(struct naming *naming);
+void presets_list(struct perf *perf, struct name_visitor *visitor);
+/* The path of PAPI's file, or NULL if there is none. */
+const char *presets_file(struct perf *perf);
+
+/* preset_names.c: what a preset's name says. Gives NULL if the name is not one of PAPI's. */
+const char *preset_describe(const char *name, struct arena *arena, const char **unit);
+
+#endif

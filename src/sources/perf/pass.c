@@ -1,0 +1,265 @@
+/* pass.c: sharing, reading and tending an open pass. */
+#include "sources/perf/pass.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "sources/perf/source.h"
+
+/* ---- Opening and sharing ---- */
+
+static const char *signature_of(const struct pass_request *request, struct arena *arena)
+{
+    enum {
+        ROOM_FOR_EACH = 64
+    };
+    size_t size = (request->channel_count + 1) * ROOM_FOR_EACH;
+    char *signature = ARENA_NEW(arena, char, size), *end = signature;
+
+    if (!signature)
+        return NULL;
+    text_append(end, ROOM_FOR_EACH, "%d", !!(request->target->flags & HWTALLY_NO_SHORTCUTS));
+    for (size_t i = 0; i < request->channel_count; i++) {
+        const struct channel *channel = &request->channels[i];
+        end += strlen(end);
+        text_append(end, ROOM_FOR_EACH, " %p %u %zu", (const void *)channel->counter, channel->group, channel->first);
+    }
+    return signature;
+}
+
+static struct perf_pass *find_shared(struct perf *perf, const struct perf_pass *like)
+{
+    pthread_mutex_lock(&perf->shared_lock);
+    struct perf_pass *pass = perf->shared_passes;
+    while (pass && !(pass->opener.thread == like->opener.thread && text_equal(pass->signature, like->signature)))
+        pass = pass->next_shared;
+    if (pass)
+        pass->users++;
+    pthread_mutex_unlock(&perf->shared_lock);
+    return pass;
+}
+
+static void destroy(struct perf_pass *pass)
+{
+    pass_release(pass);
+    arena_free(&pass->arena);
+    free(pass);
+}
+
+int perf_open(void *self, const struct pass_request *request, void **result, struct hwtally_error *error)
+{
+    struct perf *perf = self;
+    struct perf_pass *pass = malloc(sizeof *pass);
+
+    if (!pass)
+        return FAIL_NO_MEMORY(error);
+    *pass = (struct perf_pass){.perf = perf, .opener = identity_now(), .users = 1};
+    if (request->target->kind == HWTALLY_TARGET_THREAD)
+        pass->signature = signature_of(request, &pass->arena);
+    *result = pass->signature ? find_shared(perf, pass) : NULL;
+    int code = *result ? 0 : pass_attach(pass, request, error);
+    if (code || *result) {
+        destroy(pass);
+        return code;
+    }
+    *result = pass;
+    if (pass->signature) {
+        pthread_mutex_lock(&perf->shared_lock);
+        pass->next_shared = perf->shared_passes;
+        perf->shared_passes = pass;
+        pthread_mutex_unlock(&perf->shared_lock);
+    }
+    return 0;
+}
+
+void perf_close(void *opaque)
+{
+    struct perf_pass *pass = opaque;
+    bool is_last = true;
+
+    if (pass->signature) {
+        pthread_mutex_lock(&pass->perf->shared_lock);
+        is_last = --pass->users == 0;
+        struct perf_pass **link = &pass->perf->shared_passes;
+        while (*link != pass)
+            link = &(*link)->next_shared;
+        if (is_last)
+            *link = pass->next_shared;
+        pthread_mutex_unlock(&pass->perf->shared_lock);
+    }
+    if (is_last)
+        destroy(pass);
+}
+
+/* ---- Reading ---- */
+
+static void spoil_outlets(const struct group *group, struct reading *readings, struct condition condition)
+{
+    for (size_t i = 0; i < group->outlets.count; i++)
+        condition_worsen(&readings[group->outlets.at[i].reading].condition, condition);
+}
+
+static void add_values(const struct group *group, const struct group_values *values, uint64_t enabled_ns,
+                       struct reading *readings)
+{
+    uint64_t running_ns = values->running_ns, missed_ns = enabled_ns > running_ns ? enabled_ns - running_ns : 0;
+
+    for (const struct group_outlet *outlet = group->outlets.at, *end = outlet + group->outlets.count; outlet < end;
+         outlet++) {
+        struct reading *reading = &readings[outlet->reading];
+        reading->count += values->values[outlet->event];
+        reading->running_ns += running_ns;
+        if (outlet->is_later_part)
+            reading->missed_ns -= running_ns;
+        else if (!outlet->lacks_a_core_type || !running_ns)
+            reading->missed_ns += missed_ns;
+    }
+}
+
+/* Gives false if the group cannot be read. */
+__attribute__((noinline)) static bool read_by_system_call(const struct group *group, struct reading *readings)
+{
+    struct group_values values, clock;
+
+    if (!group_read(group, &values) || (group->clock && !group_read(group->clock, &clock)))
+        return false;
+    add_values(group, &values, group->clock ? clock.enabled_ns : values.enabled_ns, readings);
+    return true;
+}
+
+/* On a hybrid CPU the time that one core type's event missed is, unless slots were short, the time that the others
+ * ran. The first part is enabled last and read first, so what is left over is then zero or just below it. */
+static void read_groups(struct perf_pass *pass, struct reading *readings, bool on_own_thread, uint64_t now_ns)
+{
+    static const struct condition unreadable = {HWTALLY_STATUS_FAILED,
+                                                "the kernel would not give the counter's value; run it again"};
+
+    for (size_t i = 0; i < pass->groups.count; i++) {
+        const struct group *group = pass->groups.at[i];
+        const struct group_values *values =
+            group->shortcut && on_own_thread ? shortcut_read(group->shortcut, now_ns) : NULL;
+        if (values)
+            add_values(group, values, values->enabled_ns, readings);
+        else if (group->outlets.count && !read_by_system_call(group, readings))
+            spoil_outlets(group, readings, unreadable);
+    }
+    for (size_t i = 0; pass->has_later_parts && i < pass->reading_count; i++)
+        if ((int64_t)readings[i].missed_ns < 0)
+            readings[i].missed_ns = 0;
+}
+
+static void read_records(struct perf_pass *pass, struct reading *readings, bool on_own_thread)
+{
+    struct switch_counts counts =
+        pass->trace ? switch_trace_drain(pass->trace) : own_switches_read(pass->own_switches, on_own_thread);
+    const struct task_totals *totals = pass->accounts.totals;
+
+    if (counts.switch_losses && totals && totals->known && !totals->coverage.status &&
+        totals->switches > counts.switches)
+        counts = (struct switch_counts){totals->switches, counts.migrations, 0, counts.migration_losses};
+    for (size_t i = 0; i < pass->from_records.count; i++) {
+        struct reading *reading = &readings[pass->from_records.at[i].reading];
+        bool is_switches = pass->from_records.at[i].config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+        reading->count = is_switches ? counts.switches : counts.migrations;
+        reading->losses = is_switches ? counts.switch_losses : counts.migration_losses;
+    }
+}
+
+void perf_read(void *opaque, struct reading *readings, uint64_t now_ns)
+{
+    struct perf_pass *pass = opaque;
+    bool on_own_thread = pass->signature && identity_now().thread == pass->opener.thread;
+
+    readings += pass->first;
+    for (size_t i = 0; i < pass->reading_count; i++)
+        readings[i] = pass->blanks[i];
+    read_groups(pass, readings, on_own_thread, now_ns);
+    if (pass->from_records.count)
+        read_records(pass, readings, on_own_thread);
+    for (size_t i = 0; i < pass->from_accounts.count; i++)
+        accounts_read(&pass->accounts, pass->from_accounts.at[i].config, on_own_thread,
+                      &readings[pass->from_accounts.at[i].reading]);
+}
+
+int perf_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_error *error)
+{
+    struct perf_pass *pass = opaque;
+
+    (void)error;
+    perf_read(pass, span->start, now_ns);
+    if (pass->accounts.totals)
+        pass->accounts.has_begun = true;
+    return 0;
+}
+
+/* The kernel takes a command's events away, before they start, if it gains privileges at exec. */
+static void check_command_was_counted(const struct perf_pass *pass, struct reading *readings)
+{
+    static const struct condition detached = {
+        HWTALLY_STATUS_DENIED, "the kernel does not count a program that is set-user-ID, has capabilities or cannot be "
+                               "read; run hwtally as the user that the program becomes"};
+    bool has_events = pass->trace != NULL, has_run = pass->trace && switch_trace_has_records(pass->trace);
+
+    for (size_t i = 0; i < pass->groups.count; i++) {
+        const struct group *group = pass->groups.at[i];
+        for (size_t k = 0; group->starts_at_exec && k < group->outlets.count; k++) {
+            const struct reading *reading = &readings[group->outlets.at[k].reading];
+            has_events = true;
+            has_run |= reading->running_ns || reading->missed_ns;
+        }
+    }
+    if (!has_events || has_run)
+        return;
+    for (size_t i = 0; i < pass->groups.count; i++)
+        if (pass->groups.at[i]->starts_at_exec)
+            spoil_outlets(pass->groups.at[i], readings, detached);
+    for (size_t i = 0; i < pass->from_records.count; i++)
+        readings[pass->from_records.at[i].reading].condition = detached;
+}
+
+void perf_end(void *opaque, struct span *span, uint64_t now_ns)
+{
+    struct perf_pass *pass = opaque;
+
+    perf_read(pass, span->stop, now_ns);
+    if (pass->accounts.totals)
+        check_command_was_counted(pass, span->stop + pass->first);
+}
+
+/* ---- Upkeep ---- */
+
+static void enable_turn(const struct perf_pass *pass, bool enable)
+{
+    for (size_t i = 0; i < pass->groups.count; i++) {
+        const struct group *group = pass->groups.at[i];
+        if (group->turns > 1 && group->turn == pass->rotations % group->turns)
+            group_enable(group, enable);
+    }
+}
+
+static void rotate(struct perf_pass *pass)
+{
+    enable_turn(pass, false);
+    pass->rotations++;
+    enable_turn(pass, true);
+}
+
+struct upkeep perf_tend(void *opaque, uint64_t now_ns)
+{
+    struct perf_pass *pass = opaque;
+    struct upkeep upkeep = {-1, UINT64_MAX};
+
+    if (pass->trace) {
+        switch_trace_drain(pass->trace);
+        upkeep.fd = switch_trace_fd(pass->trace);
+    }
+    if (pass->rotation_ns && now_ns >= pass->next_rotation_ns) {
+        if (pass->next_rotation_ns)
+            rotate(pass);
+        pass->next_rotation_ns = now_ns + pass->rotation_ns;
+    }
+    if (pass->rotation_ns)
+        upkeep.next_ns = pass->next_rotation_ns;
+    return upkeep;
+}

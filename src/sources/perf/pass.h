@@ -1,0 +1,45 @@
+/* pass.h: an open set of counters. They run freely from the start, and a span is the difference of two readings. */
+#ifndef SOURCES_PERF_PASS_H
+#define SOURCES_PERF_PASS_H
+
+#include "base/identity.h"
+#include "sources/perf/accounts.h"
+#include "sources/perf/group.h"
+#include "sources/perf/switches.h"
+
+/* A software event that is not read from a counter. */
+struct derived_reading {
+    uint32_t reading;
+    uint64_t config;
+};
+
+struct perf_pass {
+    struct arena arena;
+    struct perf *perf;
+    struct identity opener;
+
+    size_t first, reading_count; /* its readings lie together */
+    struct reading *blanks;      /* their conditions, with no counts */
+    LIST_OF(struct group *) groups;
+    bool has_later_parts;
+
+    LIST_OF(struct derived_reading) from_records, from_accounts;
+    struct own_switches *own_switches;
+    struct switch_trace *trace;
+    struct accounts accounts;
+
+    uint64_t rotation_ns, next_rotation_ns;
+    unsigned rotations;
+
+    /* Queries that count the same events on one thread share a pass, and so its slots. */
+    const char *signature;
+    size_t users;
+    struct perf_pass *next_shared;
+};
+
+/* attach.c: opens what the request asks for. On failure the pass is left for pass_release to clear. */
+int pass_attach(struct perf_pass *pass, const struct pass_request *request, struct hwtally_error *error);
+/* Closes every descriptor and mapping. */
+void pass_release(struct perf_pass *pass);
+
+#endif

@@ -1,0 +1,340 @@
+/* pmu.c: the PMUs that sysfs describes, and events written as pmu/event/ or pmu/term=value,.../. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "model/limits.h"
+#include "sources/perf/access.h"
+#include "sources/perf/names.h"
+
+enum {
+    LINE_SIZE = 512
+};
+
+static const struct pmu *pmu_named(struct perf *perf, const char *name)
+{
+    struct host *host = perf->host;
+    const struct pmu *known = map_get(&perf->pmus, name);
+    int64_t type;
+
+    if (known || !root_read_number(&host->root, &type, PMU_FOLDER "/%s/type", name))
+        return known;
+    struct pmu *pmu = ARENA_NEW(&host->arena, struct pmu, 1);
+    if (!pmu || !(pmu->name = arena_string(&host->arena, name)))
+        return NULL;
+    pmu->type = (uint32_t)type;
+    pmu->is_core =
+        text_equal(name, "cpu") || root_read_cpus(&host->root, &host->arena, &pmu->cpus, PMU_FOLDER "/%s/cpus", name);
+    pmu->counts_system_only = !pmu->is_core &&
+                              root_read_cpus(&host->root, &host->arena, &pmu->cpus, PMU_FOLDER "/%s/cpumask", name) &&
+                              pmu->cpus.count;
+    return map_put(&perf->pmus, &host->arena, pmu->name, pmu) ? pmu : NULL;
+}
+
+static struct string_list pmu_names(struct perf *perf, struct arena *arena)
+{
+    struct string_list names;
+
+    return root_list(&perf->host->root, arena, &names, PMU_FOLDER) ? names : (struct string_list){0};
+}
+
+const struct pmu_list *pmu_cores(struct perf *perf)
+{
+    struct arena scratch = {0};
+    struct string_list names = {(const char *[]){"cpu"}, 1, 1};
+
+    if (perf->cores_known)
+        return &perf->cores;
+    perf->cores_known = true;
+    if (!pmu_named(perf, "cpu")) /* where it exists it is the only one, and a server has hundreds of others */
+        names = pmu_names(perf, &scratch);
+    for (size_t i = 0; i < names.count; i++) {
+        bool is_core = names.count == 1 || root_exists(&perf->host->root, PMU_FOLDER "/%s/cpus", names.at[i]);
+        const struct pmu *pmu = is_core ? pmu_named(perf, names.at[i]) : NULL;
+        if (pmu && pmu->is_core && !LIST_PUSH(&perf->host->arena, &perf->cores, pmu))
+            break;
+    }
+    arena_free(&scratch);
+    return &perf->cores;
+}
+
+const struct pmu *pmu_of_type(struct perf *perf, uint32_t type)
+{
+    struct arena scratch = {0};
+    struct string_list names = pmu_names(perf, &scratch);
+    const struct pmu *found = NULL;
+
+    for (size_t i = 0; !found && i < names.count; i++) {
+        const struct pmu *pmu = pmu_named(perf, names.at[i]);
+        found = pmu && pmu->type == type ? pmu : NULL;
+    }
+    arena_free(&scratch);
+    return found;
+}
+
+/* The length of "uncore_imc" in "uncore_imc_3". */
+static size_t unit_name_length(const char *name)
+{
+    const char *last = strrchr(name, '_');
+
+    return last && last[1] && !last[1 + strspn(last + 1, "0123456789")] ? (size_t)(last - name) : strlen(name);
+}
+
+/* A name stands for that PMU, or else for every box of that unit; "cpu" for every core type. */
+static bool find_pmus(struct perf *perf, const char *name, struct arena *scratch, struct pmu_list *pmus)
+{
+    const struct pmu *exact = pmu_named(perf, name);
+
+    if (exact)
+        return LIST_PUSH(scratch, pmus, exact);
+    if (text_equal(name, "cpu")) {
+        *pmus = *pmu_cores(perf);
+        return true;
+    }
+    struct string_list names = pmu_names(perf, scratch);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *box = names.at[i];
+        if (text_starts_with(box, "uncore_") && !text_starts_with(name, "uncore_"))
+            box += strlen("uncore_");
+        bool matches = text_equal(box, name) || text_span_is(box, unit_name_length(box), name);
+        const struct pmu *pmu = matches ? pmu_named(perf, names.at[i]) : NULL;
+        if (pmu && !LIST_PUSH(scratch, pmus, pmu))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Terms ---- */
+
+struct encoder {
+    struct naming *naming;
+    const struct pmu *pmu;
+    struct event_part part;
+    char event_name[LINE_SIZE]; /* of the sysfs event among the terms, if any */
+    const char *open_term;      /* that the event leaves for the user to give */
+    char open_term_text[LINE_SIZE];
+};
+
+static int config_index(const char *name)
+{
+    return text_equal(name, "config") ? 0 : text_equal(name, "config1") ? 1 : text_equal(name, "config2") ? 2 : -1;
+}
+
+/* `format` is such as "config:0-7,32-35": the value's bits go there, lowest first. */
+static int apply_format(struct encoder *encoder, const char *term, char *format, uint64_t value)
+{
+    char *at = strchr(format, ':');
+
+    if (at)
+        *at = '\0';
+    int index = config_index(format);
+    if (!at || index < 0)
+        return FAIL(encoder->naming->error, HWTALLY_ERROR_INVALID, "Leave the term out.",
+                    "the term '%s' of %s is in a field that hwtally cannot set", term, encoder->pmu->name);
+    uint64_t rest = value, *config = &encoder->part.config[index];
+    do {
+        unsigned long first = strtoul(at + 1, &at, 10), last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
+        for (unsigned long bit = first; bit <= last && bit < 64; bit++, rest >>= 1)
+            *config = (*config & ~(UINT64_C(1) << bit)) | (rest & 1) << bit;
+    } while (*at == ',');
+    if (!rest)
+        return 0;
+    return FAIL(encoder->naming->error, HWTALLY_ERROR_INVALID, "Give a smaller value.",
+                "%#llx is too wide for the term '%s' of %s", (unsigned long long)value, term, encoder->pmu->name);
+}
+
+static int refuse_term(const struct encoder *encoder, const char *term)
+{
+    struct arena scratch = {0};
+    struct string_list terms;
+    char known[600] = "config";
+
+    if (root_list(&encoder->naming->perf->host->root, &scratch, &terms, PMU_FOLDER "/%s/format", encoder->pmu->name))
+        for (size_t i = 0; i < terms.count; i++)
+            text_append(known, sizeof known, ", %s", terms.at[i]);
+    arena_free(&scratch);
+    error_set(encoder->naming->error, HWTALLY_ERROR_NOT_FOUND, "", "the PMU %s has no event or term '%.100s'",
+              encoder->pmu->name, term);
+    error_set_remedy(encoder->naming->error, "`hwtally list '%s/*'` shows its events. Its terms are: %s.",
+                     encoder->pmu->name, known);
+    return HWTALLY_ERROR_NOT_FOUND;
+}
+
+static int apply_terms(struct encoder *encoder, char *terms, bool from_sysfs);
+
+static int apply_term(struct encoder *encoder, char *term, bool from_sysfs)
+{
+    const struct root *root = &encoder->naming->perf->host->root;
+    char *value_text = strchr(term, '='), line[LINE_SIZE];
+    uint64_t value = 1;
+
+    if (value_text)
+        *value_text++ = '\0';
+    term = text_trim(term);
+    if (text_equal(term, "period") || text_equal(term, "freq")) /* these only matter for sampling */
+        return 0;
+    if (value_text && from_sysfs && text_equal(value_text, "?")) {
+        snprintf(encoder->open_term_text, sizeof encoder->open_term_text, "%s", term);
+        encoder->open_term = encoder->open_term_text;
+        return 0;
+    }
+    if (encoder->open_term && text_equal(encoder->open_term, term))
+        encoder->open_term = NULL;
+    bool is_file_name = *term && !strchr(term, '.');
+    if (!value_text && !from_sysfs && is_file_name &&
+        root_read(root, line, sizeof line, PMU_FOLDER "/%s/events/%s", encoder->pmu->name, term)) {
+        snprintf(encoder->event_name, sizeof encoder->event_name, "%s", term);
+        return apply_terms(encoder, line, true);
+    }
+    if (config_index(term) >= 0)
+        snprintf(line, sizeof line, "%s:0-63", term);
+    else if (!is_file_name || !root_read(root, line, sizeof line, PMU_FOLDER "/%s/format/%s", encoder->pmu->name, term))
+        return refuse_term(encoder, term);
+    if (value_text && !text_to_u64(text_trim(value_text), &value))
+        return FAIL(encoder->naming->error, HWTALLY_ERROR_INVALID, "Write it in decimal, or in hexadecimal after 0x.",
+                    "the term '%s' needs a number, not '%.60s'", term, value_text);
+    return apply_format(encoder, term, line, value);
+}
+
+static int apply_terms(struct encoder *encoder, char *terms, bool from_sysfs)
+{
+    for (char *term; (term = strsep(&terms, ","));)
+        TRY(apply_term(encoder, term, from_sysfs));
+    return 0;
+}
+
+/* The files beside a sysfs event say what a count is worth. */
+static void read_unit(const struct encoder *encoder, struct metric *metric)
+{
+    static const struct {
+        const char *theirs, *ours;
+        double factor;
+    } units[] = {{"Joules", "joules", 1}, {"MiB", "bytes", 1 << 20}, {"KiB", "bytes", 1 << 10},
+                 {"Bytes", "bytes", 1},   {"ns", "seconds", 1e-9},   {"ms", "seconds", 1e-3},
+                 {"C", "celsius", 1},     {"mWatts", "watts", 1e-3}};
+    const struct root *root = &encoder->naming->perf->host->root;
+    const char *pmu = encoder->pmu->name, *event = encoder->event_name;
+    char text[LINE_SIZE];
+    double scale;
+
+    if (!root_read(root, text, sizeof text, PMU_FOLDER "/%s/events/%s.scale", pmu, event) ||
+        !text_to_double(text, &scale))
+        scale = 1;
+    if (root_read(root, text, sizeof text, PMU_FOLDER "/%s/events/%s.unit", pmu, event)) {
+        metric->unit = NULL;
+        for (size_t i = 0; i < COUNT_OF(units); i++)
+            if (text_equal_any_case(text, units[i].theirs)) {
+                metric->unit = units[i].ours;
+                scale *= units[i].factor;
+            }
+    }
+    metric->scale = scale == 1 ? 0 : scale;
+    if (root_exists(root, PMU_FOLDER "/%s/events/%s.snapshot", pmu, event))
+        metric->kind = HWTALLY_KIND_GAUGE;
+}
+
+static enum event_class class_of(const struct encoder *encoder)
+{
+    uint64_t config = encoder->part.config[0];
+
+    if (encoder->pmu->type == PERF_TYPE_SOFTWARE || encoder->pmu->type == PERF_TYPE_TRACEPOINT)
+        return encoder->pmu->type == PERF_TYPE_SOFTWARE ? EVENT_SOFTWARE : EVENT_TRACEPOINT;
+    if (!encoder->pmu->is_core)
+        return EVENT_OTHER_PMU;
+    bool is_share = text_starts_with(encoder->event_name, "topdown-") && (config & 0xf0ff) == 0x8000;
+    bool is_slots = text_equal(encoder->event_name, "slots") && config == TOPDOWN_SLOTS_CONFIG;
+    return is_share || is_slots ? EVENT_TOPDOWN : EVENT_CORE;
+}
+
+static int encode_for(struct naming *naming, const struct pmu *pmu, const char *terms)
+{
+    struct encoder encoder = {.naming = naming, .pmu = pmu, .part = {.type = pmu->type, .pmu = pmu}};
+    char copy[LIMIT_NAME_BYTES + 1];
+
+    snprintf(copy, sizeof copy, "%s", terms);
+    TRY(apply_terms(&encoder, copy, false));
+    if (encoder.open_term)
+        return FAIL(naming->error, HWTALLY_ERROR_INVALID, "Add it after the event, as in pmu/event,term=1/.",
+                    "%.200s needs a value for the term '%s'", naming->name, encoder.open_term);
+    if (pmu->is_core && pmu_cores(naming->perf)->count == 1)
+        encoder.part.pmu = NULL;
+    if (naming->found) /* core types whose events of this name differ in kind cannot be added up */
+        return class_of(&encoder) == naming->event.class ? naming_add_part(naming, encoder.part) : 0;
+    naming->event.class = class_of(&encoder);
+    naming->metric->description =
+        arena_format(&naming->perf->host->arena, "An event of the kernel's PMU %.*s",
+                     (int)(pmu->is_core ? strlen(pmu->name) : unit_name_length(pmu->name)), pmu->name);
+    if (*encoder.event_name)
+        read_unit(&encoder, naming->metric);
+    if (naming->event.class == EVENT_SOFTWARE)
+        generic_describe_software(encoder.part.config[0], naming->metric);
+    return naming_add_part(naming, encoder.part);
+}
+
+/* It is enough that one of the PMUs knows the event. */
+static int encode_for_each(struct naming *naming, const struct pmu_list *pmus, const char *terms)
+{
+    int code = 0;
+
+    for (size_t i = 0; i < pmus->count && (!code || code == HWTALLY_ERROR_NOT_FOUND); i++)
+        code = encode_for(naming, pmus->at[i], terms);
+    return naming->found && code == HWTALLY_ERROR_NOT_FOUND ? 0 : code;
+}
+
+int pmu_event_find(struct naming *naming)
+{
+    const char *name = naming->name, *open = strchr(name, '/');
+    struct arena scratch = {0};
+    struct pmu_list pmus = {0};
+
+    if (!open || open == name || name[0] == '.')
+        return 0;
+    const char *close = strchr(open + 1, '/');
+    const char *pmu_name = arena_substring(&scratch, name, (size_t)(open - name));
+    const char *terms = close ? arena_substring(&scratch, open + 1, (size_t)(close - open) - 1) : "";
+    int code =
+        pmu_name && terms && find_pmus(naming->perf, pmu_name, &scratch, &pmus) ? 0 : FAIL_NO_MEMORY(naming->error);
+    if (!code && pmus.count && !close)
+        code = FAIL(naming->error, HWTALLY_ERROR_INVALID, "Add it, as in msr/tsc/.", "'%.200s' lacks its closing slash",
+                    name);
+    if (!code && close && !close[1])
+        code = encode_for_each(naming, &pmus, terms);
+    if (!code && !pmus.count && close && !close[1] && text_equal(pmu_name, "cpu")) {
+        naming->metric->description = "An event of the core PMU";
+        naming->metric->absent = access_no_pmu(naming->perf);
+        naming->found = true;
+    }
+    arena_free(&scratch);
+    return code;
+}
+
+int pmu_bare_event_find(struct naming *naming)
+{
+    const struct pmu_list *cores = pmu_cores(naming->perf);
+
+    for (size_t i = 0; !strpbrk(naming->name, "/.,=") && *naming->name && i < cores->count; i++)
+        if (root_exists(&naming->perf->host->root, PMU_FOLDER "/%s/events/%s", cores->at[i]->name, naming->name))
+            return encode_for_each(naming, cores, naming->name);
+    return 0;
+}
+
+void pmu_events_list(struct perf *perf, struct name_visitor *visitor)
+{
+    struct arena scratch = {0};
+    struct string_list names = pmu_names(perf, &scratch), events;
+
+    for (size_t i = 0; i < names.count; i++) {
+        const char *box = names.at[i];
+        if (!root_list(&perf->host->root, &scratch, &events, PMU_FOLDER "/%s/events", box))
+            continue;
+        const struct pmu *pmu = pmu_named(perf, box);
+        size_t length = pmu && pmu->counts_system_only ? unit_name_length(box) : strlen(box);
+        for (size_t k = 0; k < events.count; k++) {
+            char name[2 * LINE_SIZE];
+            snprintf(name, sizeof name, "%.*s/%s/", (int)length, box, events.at[k]);
+            if (!strchr(events.at[k], '.'))
+                visitor->visit(visitor, name);
+        }
+    }
+    arena_free(&scratch);
+}

@@ -1,0 +1,313 @@
+/* presets.c: PAPI's presets, as formulas over native events, from the papi_events.csv that PAPI installs.
+ *
+ * There, one or more lines "CPU,name" head a block of lines "PRESET,name,kind,[formula,]native...[,NOTE,text]".
+ */
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "model/limits.h"
+#include "sources/perf/names.h"
+
+enum {
+    MOST_FIELDS = 32
+};
+
+/* For a CPU that PAPI's file does not know, or without the file. */
+static const struct {
+    const char *preset, *event;
+} fall_backs[] = {
+    {"PAPI_TOT_INS", "instructions"},         {"PAPI_TOT_CYC", "cycles"},
+    {"PAPI_REF_CYC", "ref-cycles"},           {"PAPI_BR_INS", "branches"},
+    {"PAPI_BR_MSP", "branch-misses"},         {"PAPI_L1_LDM", "L1-dcache-load-misses"},
+    {"PAPI_L1_ICM", "L1-icache-load-misses"}, {"PAPI_TLB_IM", "iTLB-load-misses"},
+};
+
+struct preset {
+    const char *kind;
+    const char *formula; /* for the kinds that have one */
+    struct string_list natives;
+};
+
+struct presets {
+    const char *file;
+    struct string_list names; /* of those that the file defines for this CPU */
+    struct map by_name;
+};
+
+static const char *find_file(struct arena *arena)
+{
+    static const char *const patterns[] = {"/usr/share/papi/papi_events.csv", "/usr/share/papi/*/papi_events.csv",
+                                           "/usr/local/share/papi/papi_events.csv"};
+    const char *named = secure_getenv("PAPI_CSV_EVENT_FILE"), *prefix = secure_getenv("PAPI_DIR");
+    const char *path = prefix ? arena_format(arena, "%s/share/papi/papi_events.csv", prefix) : NULL;
+
+    if (named && *named)
+        return arena_string(arena, named);
+    if (path && access(path, R_OK) == 0)
+        return path;
+    path = NULL;
+    for (size_t i = 0; !path && i < COUNT_OF(patterns); i++) {
+        glob_t found;
+        if (glob(patterns[i], 0, NULL, &found) == 0)
+            path = arena_string(arena, found.gl_pathv[found.gl_pathc - 1]);
+        globfree(&found);
+    }
+    return path;
+}
+
+static size_t split_fields(char *line, char **fields)
+{
+    size_t count = 0;
+
+    for (char *field; count < MOST_FIELDS && (field = strsep(&line, ","));) {
+        field[strcspn(field, "#")] = '\0';
+        field = text_trim(field);
+        size_t length = strlen(field);
+        if (length >= 2 && strchr("\"'", field[0]) && field[length - 1] == field[0]) {
+            field[length - 1] = '\0';
+            field++;
+        }
+        if (!*field || text_equal(field, "NOTE") || text_equal(field, "LDESC") || text_equal(field, "SDESC"))
+            break;
+        fields[count++] = field;
+    }
+    return count;
+}
+
+/* As in PAPI, a later line for the same preset replaces an earlier one. */
+static bool add_preset(struct presets *presets, char **fields, size_t count, struct arena *arena)
+{
+    bool has_formula = text_equal(fields[2], "DERIVED_POSTFIX") || text_equal(fields[2], "DERIVED_INFIX");
+    struct preset *preset = ARENA_NEW(arena, struct preset, 1);
+    const char *name = arena_string(arena, fields[1]);
+
+    if (!preset || !name || !(preset->kind = arena_string(arena, fields[2])) ||
+        !(preset->formula = arena_string(arena, has_formula ? fields[3] : "")))
+        return false;
+    for (size_t i = has_formula ? 4 : 3; i < count; i++) {
+        const char *native = arena_string(arena, fields[i]);
+        if (!native || !LIST_PUSH(arena, &preset->natives, native))
+            return false;
+    }
+    return (map_get(&presets->by_name, name) || LIST_PUSH(arena, &presets->names, name)) &&
+           map_put(&presets->by_name, arena, name, preset);
+}
+
+static void read_blocks(struct presets *presets, char *text, const char *chip, struct arena *arena)
+{
+    bool applies = false, in_heading = false;
+
+    if (text_starts_with(text, "\xef\xbb\xbf"))
+        text += 3;
+    for (char *line; (line = strsep(&text, "\n"));) {
+        char *fields[MOST_FIELDS];
+        size_t count = split_fields(line, fields);
+        if (count >= 2 && text_equal_any_case(fields[0], "CPU")) {
+            applies = (in_heading && applies) || text_equal_any_case(fields[1], chip);
+            in_heading = true;
+        } else if (count >= 4 && text_equal_any_case(fields[0], "PRESET")) {
+            in_heading = false;
+            if (applies && text_starts_with(fields[1], "PAPI_") && !add_preset(presets, fields, count, arena))
+                return;
+        }
+    }
+}
+
+static const struct presets *load(struct perf *perf)
+{
+    static const struct presets none;
+    struct arena *arena = &perf->host->arena;
+    size_t length;
+    char *text;
+
+    if (perf->presets)
+        return perf->presets;
+    struct presets *presets = perf->presets = ARENA_NEW(arena, struct presets, 1);
+    if (!presets)
+        return &none;
+    const char *file = find_file(arena);
+    if (!file || file_read_all(file, LIMIT_CATALOG_MIB, &text, &length, NULL))
+        return presets;
+    presets->file = file;
+    struct cpu_chip chip = natives_chip(perf);
+    /* The file describes one core type, and the generic events cover both. */
+    if (chip.name && (chip.is_offline || pmu_cores(perf)->count <= 1))
+        read_blocks(presets, text, chip.name, arena);
+    free(text);
+    return presets;
+}
+
+const char *presets_file(struct perf *perf)
+{
+    return load(perf)->file;
+}
+
+/* ---- From PAPI's kinds to formulas ---- */
+
+struct translation {
+    const struct preset *preset;
+    const char *modifier;
+    struct arena *arena;
+};
+
+static const char *operand_for(const struct translation *translation, const char *token)
+{
+    uint64_t index;
+    double number;
+
+    if (token[0] != 'N')
+        return text_to_double(token, &number) ? token : NULL;
+    if (!text_to_u64(token + 1, &index) || index >= translation->preset->natives.count)
+        return NULL;
+    return arena_format(translation->arena, "`%s%s`", translation->preset->natives.at[index], translation->modifier);
+}
+
+struct infix_part {
+    const char *text;
+    bool is_sum; /* it needs brackets inside a product */
+};
+
+static const char *bracketed(struct arena *arena, struct infix_part part, bool needed)
+{
+    return needed ? arena_format(arena, "(%s)", part.text) : part.text;
+}
+
+/* Such as "N0|N1|2|*|+|". */
+static const char *translate_postfix(const struct translation *translation, char *tokens)
+{
+    struct arena *arena = translation->arena;
+    struct infix_part stack[MOST_FIELDS];
+    size_t height = 0;
+
+    for (char *token; (token = strsep(&tokens, "|"));) {
+        token = text_trim(token);
+        if (!*token)
+            continue;
+        struct infix_part part = {NULL, *token == '+' || *token == '-'};
+        if (token[1] || !strchr("+-*/", *token)) {
+            part = (struct infix_part){operand_for(translation, token), false};
+        } else if (height >= 2) {
+            struct infix_part right = stack[--height], left = stack[--height];
+            const char *a = bracketed(arena, left, left.is_sum && !part.is_sum);
+            const char *b = bracketed(arena, right, *token == '/' || (right.is_sum && *token != '+'));
+            part.text = a && b ? arena_format(arena, "%s %c %s", a, *token, b) : NULL;
+        }
+        if (!part.text || height == MOST_FIELDS)
+            return NULL;
+        stack[height++] = part;
+    }
+    return height == 1 ? stack[0].text : NULL;
+}
+
+/* Such as "N0+(N1*2)". */
+static const char *translate_infix(const struct translation *translation, const char *at)
+{
+    const char *formula = "";
+
+    while (formula && *at) {
+        size_t length = *at == 'N' ? 1 + strspn(at + 1, "0123456789") : 1;
+        const char *piece = arena_substring(translation->arena, at, length);
+        if (piece && *at == 'N')
+            piece = operand_for(translation, piece);
+        formula = piece ? arena_format(translation->arena, "%s%s", formula, piece) : NULL;
+        at += length;
+    }
+    return formula;
+}
+
+/* Gives NULL for a definition that cannot be translated. */
+static const char *translate(const struct translation *translation)
+{
+    /* A compound preset is its first event, which counts only while the others are counted too. */
+    static const struct {
+        const char *kind, *joint;
+    } chains[] = {
+        {"NOT_DERIVED", " + 0 * "}, {"DERIVED_CMPD", " + 0 * "}, {"DERIVED_ADD", " + "}, {"DERIVED_SUB", " - "}};
+    const struct preset *preset = translation->preset;
+    const char *formula = NULL;
+
+    if (text_equal(preset->kind, "DERIVED_INFIX"))
+        return translate_infix(translation, preset->formula);
+    if (text_equal(preset->kind, "DERIVED_POSTFIX")) {
+        char *tokens = arena_string(translation->arena, preset->formula);
+        return tokens ? translate_postfix(translation, tokens) : NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(chains); i++)
+        for (size_t k = 0; text_equal(preset->kind, chains[i].kind) && k < preset->natives.count && (formula || !k);
+             k++)
+            formula = arena_format(translation->arena, "%s%s`%s%s`", k ? formula : "", k ? chains[i].joint : "",
+                                   preset->natives.at[k], translation->modifier);
+    return formula;
+}
+
+/* The preset's formula on this CPU, or NULL. */
+static const char *formula_of(struct perf *perf, const char *name, const char *modifier, struct arena *arena)
+{
+    const struct presets *presets = load(perf);
+    const struct preset *preset = map_get(&presets->by_name, name);
+
+    for (size_t i = 0; preset && i < preset->natives.count; i++)
+        if (!native_exists(perf, preset->natives.at[i]))
+            return NULL;
+    if (preset)
+        return translate(&(struct translation){preset, modifier, arena});
+    for (size_t i = 0; !presets->names.count && i < COUNT_OF(fall_backs); i++)
+        if (text_equal(name, fall_backs[i].preset))
+            return arena_format(arena, "%s%s", fall_backs[i].event, modifier);
+    return NULL;
+}
+
+static struct condition why_undefined(struct perf *perf)
+{
+    if (natives_condition(perf).status)
+        return natives_condition(perf);
+    if (!presets_file(perf))
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "PAPI's papi_events.csv was not found; install PAPI (Debian: papi-tools), or name "
+                                  "the file in PAPI_CSV_EVENT_FILE"};
+    return (struct condition){HWTALLY_STATUS_UNSUPPORTED, "PAPI does not define this preset for this CPU; "
+                                                          "`hwtally list @presets` shows those that it does"};
+}
+
+int preset_find(struct naming *naming)
+{
+    static const char *const modifiers[] = {"", ":u", ":k", ":uk"};
+    struct arena *arena = &naming->perf->host->arena;
+    struct metric *metric = naming->metric;
+
+    if (!text_starts_with(naming->name, "PAPI_"))
+        return 0;
+    const char *formula = formula_of(naming->perf, naming->name, modifiers[naming->mode], arena);
+    metric->description = preset_describe(naming->name, arena, &metric->unit);
+    naming->found = formula || metric->description;
+    if (!metric->description)
+        metric->description = "A preset of PAPI's";
+    if (!formula) {
+        metric->absent = why_undefined(naming->perf);
+        return 0;
+    }
+    struct variant *variant = ARENA_NEW(arena, struct variant, 1);
+    if (!variant)
+        return FAIL_NO_MEMORY(naming->error);
+    variant->formula = formula;
+    metric->variants = variant;
+    metric->variant_count = 1;
+    return 0;
+}
+
+void presets_list(struct perf *perf, struct name_visitor *visitor)
+{
+    const struct presets *presets = load(perf);
+    struct arena scratch = {0};
+
+    for (size_t i = 0; i < presets->names.count; i++)
+        if (formula_of(perf, presets->names.at[i], "", &scratch))
+            visitor->visit(visitor, presets->names.at[i]);
+    for (size_t i = 0; !presets->names.count && i < COUNT_OF(fall_backs); i++)
+        visitor->visit(visitor, fall_backs[i].preset);
+    arena_free(&scratch);
+}

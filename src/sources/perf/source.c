@@ -1,0 +1,93 @@
+/* source.c: the source `perf`: the kernel's perf events, under the names of perf, libpfm4 and PAPI. */
+#include "sources/perf/source.h"
+
+#include "base/text.h"
+#include "sources/perf/names.h"
+#include "sources/sources.h"
+
+static void *create(struct host *host)
+{
+    struct perf *perf = ARENA_NEW(&host->arena, struct perf, 1);
+
+    if (!perf)
+        return NULL;
+    *perf = (struct perf){
+        .host = host,
+        .blocks = {[EVENT_SOFTWARE] = {.name = "software", .slots = SLOTS_UNLIMITED},
+                   [EVENT_TRACEPOINT] = {.name = "tracepoint", .slots = SLOTS_UNLIMITED},
+                   [EVENT_BREAKPOINT] = {.name = "breakpoint", .slots = SLOTS_ASK_SOURCE},
+                   [EVENT_CORE] = {.name = "cpu", .slots = SLOTS_ASK_SOURCE, .rotates = true},
+                   [EVENT_TOPDOWN] = {.name = "topdown", .slots = SLOTS_UNLIMITED}},
+    };
+    for (size_t i = 0; i < COUNT_OF(perf->blocks); i++)
+        perf->blocks[i].device = &perf->cpu;
+    pthread_mutex_init(&perf->shared_lock, NULL);
+    return perf;
+}
+
+static void destroy(void *self)
+{
+    pthread_mutex_destroy(&((struct perf *)self)->shared_lock);
+}
+
+static const char *model_name(struct host *host)
+{
+    char cpuinfo[1024];
+    char *line =
+        root_read(&host->root, cpuinfo, sizeof cpuinfo, "/proc/cpuinfo") ? strstr(cpuinfo, "model name") : NULL;
+    char *colon = line ? strchr(line, ':') : NULL;
+
+    if (!colon)
+        return NULL;
+    colon[strcspn(colon, "\n")] = '\0';
+    return arena_string(&host->arena, text_trim(colon + 1));
+}
+
+static const struct device *device_at(void *self, size_t index)
+{
+    struct perf *perf = self;
+
+    if (index > 0)
+        return NULL;
+    if (!perf->cpu_is_described) {
+        struct cpu_chip chip = natives_chip(perf);
+        const char *name = chip.is_offline ? NULL : model_name(perf->host);
+        perf->cpu.info = (struct hwtally_device){
+            .kind = HWTALLY_DEVICE_CPU,
+            .present = !chip.is_offline,
+            .name = name               ? name
+                    : chip.description ? chip.description
+                                       : "CPU",
+            .chip = chip.name,
+            .units = chip.is_offline ? 0 : (unsigned)host_cpus(perf->host)->count,
+        };
+        perf->cpu_is_described = true;
+    }
+    return &perf->cpu;
+}
+
+static void list_chips(void *self, struct name_visitor *visitor)
+{
+    natives_list_chips(self, visitor);
+}
+
+const struct source perf_source = {
+    .name = "perf",
+    .alias = "papi",
+    .sampling = HWTALLY_SAMPLING_SPAN | HWTALLY_SAMPLING_STREAM,
+    .create = create,
+    .destroy = destroy,
+    .diagnose = perf_diagnose,
+    .device_at = device_at,
+    .list_chips = list_chips,
+    .list = perf_list,
+    .find = perf_find,
+    .offer = perf_offer,
+    .fits = perf_fits,
+    .open = perf_open,
+    .begin = perf_begin,
+    .end = perf_end,
+    .read = perf_read,
+    .tend = perf_tend,
+    .close = perf_close,
+};

@@ -1,0 +1,50 @@
+/* switches.h: context switches and migrations without privilege.
+ *
+ * Both are counted in kernel mode, so a counter that leaves it out reads 0. Any user may have them recorded, though:
+ * a dummy event with `context_switch` writes a record whenever its thread leaves a CPU or comes back to one.
+ */
+#ifndef SOURCES_PERF_SWITCHES_H
+#define SOURCES_PERF_SWITCHES_H
+
+#include <stdatomic.h>
+
+#include "sources/perf/ring.h"
+
+struct switch_counts {
+    uint64_t switches, migrations;
+    uint64_t switch_losses, migration_losses;
+};
+
+/* own_switches.c: of the calling thread, read without a system call. */
+struct own_switches {
+    const struct host *host;
+    int fd;
+    struct ring ring;
+    pid_t thread;
+    bool wants_migrations, has_baseline;
+    uint64_t baseline; /* the scheduler's count of migrations at the start */
+    /* Written by the thread itself, and read by others while `version` is even and stands still. */
+    _Atomic uint64_t version, parsed, migrations, losses;
+    _Atomic int cpu;
+};
+
+/* Gives false, with nothing to close, if the kernel refuses. */
+bool own_switches_open(struct own_switches *own, const struct host *host, bool wants_migrations);
+struct switch_counts own_switches_read(struct own_switches *own, bool on_own_thread);
+void own_switches_close(struct own_switches *own, bool in_own_process);
+
+/* switch_trace.c: of other threads and all that they start. The kernel allows that only with a ring for each CPU. */
+struct switch_trace;
+
+/* Gives NULL with errno set. With `at_exec` it starts when the task calls exec. */
+struct switch_trace *switch_trace_open(const struct cpu_list *cpus, const pid_t *tasks, size_t task_count,
+                                       bool at_exec);
+/* Empties the rings, and gives the counts so far. */
+struct switch_counts switch_trace_drain(struct switch_trace *trace);
+/* Every task that was followed at all leaves one, if only as it ends. */
+bool switch_trace_has_records(const struct switch_trace *trace);
+/* Readable when a ring is filling up. */
+int switch_trace_fd(const struct switch_trace *trace);
+void switch_trace_close(struct switch_trace *trace, bool in_own_process);
+
+#endif

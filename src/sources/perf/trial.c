@@ -1,0 +1,167 @@
+/* trial.c: finding out what opens and what fits together, by trying it on the calling thread. */
+#include <errno.h>
+#include <linux/hw_breakpoint.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "sources/perf/access.h"
+#include "sources/perf/group.h"
+#include "sources/perf/names.h"
+#include "sources/perf/source.h"
+
+enum {
+    NEVER_RAN = -1
+};
+
+struct trial {
+    struct group group;
+    struct group_event events[GROUP_MOST_EVENTS];
+    bool may_be_elsewhere; /* on another core type than the calling thread's, where it cannot run now */
+};
+
+/* The leader is enabled from the start, since some PMUs check a group's size only then. It is pinned, so that it comes
+ * before every group that would rotate with it, but after what holds a slot for good, as the NMI watchdog does. */
+static int trial_add(struct trial *trial, const struct event *event, const struct event_part *part, enum mode mode,
+                     enum need need)
+{
+    struct perf_event_attr attr = event_attr(event, part, mode);
+    size_t count = trial->group.events.count;
+    bool has_cpus = part->pmu && part->pmu->cpus.count, on_cpu = need == NEED_WHOLE_CPUS;
+
+    if (count == GROUP_MOST_EVENTS)
+        return ENOSPC;
+    attr.pinned = count == 0;
+    int cpu = !on_cpu ? -1 : has_cpus ? part->pmu->cpus.at[0] : sched_getcpu();
+    int fd = event_open(&attr, on_cpu ? -1 : 0, cpu, count ? trial->events[0].fd : -1);
+    if (fd < 0)
+        return errno;
+    trial->may_be_elsewhere = has_cpus && !on_cpu;
+    trial->group.events.at = trial->events;
+    trial->events[trial->group.events.count++].fd = fd;
+    return 0;
+}
+
+/* Closes the trial. Gives `cause` if that is set; else NEVER_RAN, since an open alone proves nothing; else 0. */
+static int trial_finish(struct trial *trial, int cause)
+{
+    struct group_values values;
+
+    if (!cause && trial->group.events.count && !trial->may_be_elsewhere &&
+        (!group_read(&trial->group, &values) || (values.enabled_ns && !values.running_ns)))
+        cause = NEVER_RAN;
+    while (trial->group.events.count)
+        close(trial->events[--trial->group.events.count].fd);
+    return cause;
+}
+
+static int try_part(const struct event *event, const struct event_part *part, const struct approach *approach)
+{
+    struct trial trial = {0};
+    int cause = 0;
+
+    if (event->class == EVENT_TOPDOWN && part->config[0] != TOPDOWN_SLOTS_CONFIG)
+        cause = trial_add(&trial, event, &(struct event_part){part->type, {TOPDOWN_SLOTS_CONFIG}, part->pmu},
+                          approach->mode, approach->need);
+    return trial_finish(&trial, cause ? cause : trial_add(&trial, event, part, approach->mode, approach->need));
+}
+
+static struct condition try_event(struct perf *perf, const struct event *event, const struct approach *approach)
+{
+    for (size_t i = 0; i < event->parts.count; i++) {
+        int cause = try_part(event, &event->parts.at[i], approach);
+        if (cause == NEVER_RAN)
+            return (struct condition){HWTALLY_STATUS_BUSY,
+                                      "the event opens but never gets a slot; stop other profilers, or free the NMI "
+                                      "watchdog's with `sudo sysctl kernel.nmi_watchdog=0`"};
+        /* Slots and descriptors that are taken now may be free, or shared, when the pass opens. */
+        if (cause && cause != ENOSPC && cause != EMFILE && cause != ENFILE)
+            return access_explain_event(perf, event, cause, approach->need);
+    }
+    return (struct condition){0};
+}
+
+static void lay_out(struct perf *perf, const struct event *event, const struct target *target, struct offer *offer)
+{
+    offer->instances = 1;
+    if (event_counts_system_only(event)) {
+        offer->instances = 0;
+        for (size_t i = 0; i < event->parts.count; i++)
+            offer->instances += (unsigned)event->parts.at[i].pmu->cpus.count;
+    } else if (target->kind == HWTALLY_TARGET_SYSTEM) {
+        offer->layout = LAYOUT_CPUS;
+        offer->instances = (unsigned)host_cpus(perf->host)->count;
+    } else if (target->kind != HWTALLY_TARGET_THREAD) {
+        offer->layout = LAYOUT_POOLED;
+    }
+    if (!offer->instances)
+        offer->condition =
+            (struct condition){HWTALLY_STATUS_FAILED, "/sys/devices/system/cpu/online cannot be read; mount sysfs"};
+}
+
+struct offer perf_offer(void *self, const struct metric *counter, const struct target *target, bool try_it)
+{
+    struct perf *perf = self;
+    const struct event *event = event_of(counter);
+    struct offer offer = {0};
+
+    if (perf_is_offline(perf)) {
+        offer.instances = 1;
+        offer.is_offline = true;
+        return offer;
+    }
+    access_of(perf);
+    struct approach approach = access_approach(perf, event, target);
+    offer.condition = approach.condition;
+    offer.uses_totals = target->kind == HWTALLY_TARGET_COMMAND && approach.method != METHOD_COUNTER;
+    if (approach.method == METHOD_SWITCH_RECORDS && target->kind != HWTALLY_TARGET_THREAD)
+        host_cpus(perf->host);
+    /* The first and the last event of these classes each make the kernel patch its own code, which takes up to tens of
+     * milliseconds. They take no slot, so a query can wait for the real open to hear of a refusal. */
+    bool is_dear = event->class == EVENT_SOFTWARE || event->class == EVENT_TRACEPOINT;
+    offer.was_tried = approach.method == METHOD_COUNTER && (try_it || !is_dear);
+    if (offer.was_tried)
+        condition_worsen(&offer.condition, try_event(perf, event, &approach));
+    offer.is_slow_to_try = event->class == EVENT_TRACEPOINT;
+    lay_out(perf, event, target, &offer);
+    return offer;
+}
+
+/* Tries the parts that belong to the given PMU. */
+static int try_together(struct perf *perf, const struct metric *const *counters, size_t count,
+                        const struct target *target, const struct pmu *pmu)
+{
+    struct trial trial = {0};
+    int cause = 0;
+
+    for (size_t i = 0; !cause && i < count; i++) {
+        const struct event *event = event_of(counters[i]);
+        struct approach approach = access_approach(perf, event, target);
+        for (size_t k = 0; !cause && k < event->parts.count; k++)
+            if (event->parts.at[k].pmu == pmu)
+                cause = trial_add(&trial, event, &event->parts.at[k], approach.mode, approach.need);
+    }
+    return trial_finish(&trial, cause);
+}
+
+bool perf_fits(void *self, const struct metric *const *counters, size_t count, const struct target *target)
+{
+    struct perf *perf = self;
+    const struct event *first = event_of(counters[0]);
+    bool watches_data = true;
+    int cause = 0;
+
+    /* A breakpoint holds its slot from the open, so a trial would fail beside the query that it may later share with.
+     */
+    for (size_t i = 0; i < count; i++)
+        watches_data &= (event_of(counters[i])->breakpoint_type & HW_BREAKPOINT_RW) != 0;
+    if (watches_data && count <= perf->breakpoints_seen_to_fit)
+        return true;
+    if (first->class != EVENT_CORE || perf->cores.count <= 1)
+        cause = try_together(perf, counters, count, target, first->parts.at[0].pmu);
+    else
+        for (size_t i = 0; !cause && i < perf->cores.count; i++)
+            cause = try_together(perf, counters, count, target, perf->cores.at[i]);
+    if (!cause && watches_data)
+        perf->breakpoints_seen_to_fit = count;
+    return !cause || cause == EMFILE || cause == ENFILE; /* the real open will name that shortage */
+}
