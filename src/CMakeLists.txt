@@ -1,0 +1,48 @@
+# Linked statically where possible: each shared library adds to every start of the command.
+find_library(HWTALLY_YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
+find_library(HWTALLY_MD_LIBRARY NAMES libmd.a md REQUIRED)
+find_path(HWTALLY_YAML_INCLUDE yaml.h REQUIRED)
+find_path(HWTALLY_MD_INCLUDE md5.h REQUIRED)
+find_path(HWTALLY_PFM_INCLUDE perfmon/pfmlib.h)
+if(NOT HWTALLY_PFM_INCLUDE)
+  message(WARNING "libpfm4's headers were not found: this build will have no native event names.")
+endif()
+
+file(GLOB metric_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/metrics/*.yaml)
+list(PREPEND metric_files ${PROJECT_SOURCE_DIR}/metrics/default.yaml)
+list(REMOVE_DUPLICATES metric_files)
+list(JOIN metric_files "|" metric_file_list)
+add_custom_command(OUTPUT built_in_files.c
+  COMMAND ${CMAKE_COMMAND} -DFILES=${metric_file_list} -DOUTPUT=built_in_files.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedMetrics.cmake
+  DEPENDS ${metric_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedMetrics.cmake
+  VERBATIM)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+  base/*.c model/*.c formula/*.c catalog/*.c plan/*.c sources/*.c output/*.c measure/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+
+# The whole library with its internal headers, for the shared library, the command and the tests.
+add_library(hwtally_core OBJECT ${library_sources} built_in_files.c)
+set_target_properties(hwtally_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(hwtally_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(hwtally_core SYSTEM PRIVATE
+  ${HWTALLY_YAML_INCLUDE} ${HWTALLY_MD_INCLUDE} $<$<BOOL:${HWTALLY_PFM_INCLUDE}>:${HWTALLY_PFM_INCLUDE}>)
+# Without errno, sqrt is one instruction, and libm need not be loaded.
+target_compile_options(hwtally_core PRIVATE -fno-math-errno -ffunction-sections -fdata-sections)
+target_link_libraries(hwtally_core PUBLIC ${HWTALLY_YAML_LIBRARY} ${HWTALLY_MD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_options(hwtally_core PUBLIC LINKER:--as-needed LINKER:--gc-sections)
+
+add_library(hwtally SHARED)
+add_library(hwtally::hwtally ALIAS hwtally)
+target_link_libraries(hwtally PRIVATE hwtally_core)
+target_include_directories(hwtally INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Bound at load, so that no measured span pays for the first call of a function.
+target_link_options(hwtally PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hwtally.map LINKER:-z,now)
+set_target_properties(hwtally PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hwtally.map)
+
+add_executable(hwtally_cli ${cli_sources})
+target_link_libraries(hwtally_cli PRIVATE hwtally_core)
+set_target_properties(hwtally_cli PROPERTIES OUTPUT_NAME hwtally)

@@ -1,0 +1,168 @@
+/* arguments.c: the options of every command, in one table that also gives the help. */
+#include <getopt.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "output/terminal.h"
+
+enum option_type {
+    FLAG,
+    TEXT,
+    TEXTS
+};
+enum {
+    EVERY_VERB = VERB_STAT | VERB_LIST | VERB_PLAN | VERB_DOCTOR,
+    FIRST_LONG_CODE = 256
+};
+
+#define AT(field) offsetof(struct arguments, field)
+
+static const struct option_row {
+    const char *name;
+    char letter;
+    enum option_type type;
+    size_t offset;
+    unsigned verbs;
+    const char *value, *help;
+} rows[] = {
+    {"event", 'e', TEXTS, AT(metrics), VERB_STAT | VERB_PLAN | VERB_LIST, "LIST",
+     "metrics, globs and @sets, separated by commas; repeatable"},
+    {"define", 0, TEXTS, AT(defines), VERB_STAT | VERB_PLAN | VERB_LIST, "'NAME=FORMULA'",
+     "a metric of your own, added to the request; NAME[UNIT]=FORMULA declares its unit; repeatable"},
+    {"catalog", 0, TEXTS, AT(catalogs), EVERY_VERB, "FILE", "more definitions; repeatable"},
+    {"pid", 'p', TEXT, AT(pid), VERB_STAT, "PID", "measure a running process"},
+    {"all-cpus", 'a', FLAG, AT(all_cpus), VERB_STAT | VERB_PLAN, NULL, "measure every CPU"},
+    {"per", 0, TEXTS, AT(per), VERB_STAT, "KEYS", "break values down: cpu, with -a"},
+    {"repeat", 'r', TEXT, AT(runs), VERB_STAT, "N", "run the command N times, and give the mean and the spread"},
+    {"replay", 0, FLAG, AT(replay), VERB_STAT | VERB_PLAN, NULL,
+     "run the command once for each pass, for exact counts of more than fits"},
+    {"multiplex-period", 0, TEXT, AT(multiplex_period), VERB_STAT, "TIME",
+     "how long each group of counters has its turn, such as 2ms"},
+    {"strict", 0, FLAG, AT(strict), VERB_STAT | VERB_PLAN, NULL, "stop before running if a metric cannot be measured"},
+    {"chip", 0, TEXT, AT(chip), VERB_LIST | VERB_PLAN, "NAME", "work offline for a chip that is not here, such as skx"},
+    {"hidden", 0, FLAG, AT(hidden), VERB_LIST, NULL, "also list the counters that a catalog hides"},
+    {"output", 'o', TEXTS, AT(outputs), EVERY_VERB, "FILE",
+     "where to write; - is standard output, and the extension picks the format; %r rank, %j job, %h host, %p PID; "
+     "repeatable"},
+    {"format", 0, TEXT, AT(format), EVERY_VERB, "FORMAT", "table, csv, json or jsonl"},
+    {"field-separator", 'x', TEXT, AT(separator), VERB_STAT, "SEP", "write the columns and units of `perf stat -x`"},
+    {"root", 0, TEXT, AT(root), EVERY_VERB, "DIR", "read /proc and /sys under DIR"},
+    {"help", 'h', FLAG, AT(help), EVERY_VERB, NULL, "show this"},
+};
+
+static int code_of(const struct option_row *row)
+{
+    return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - rows);
+}
+
+static int store(const struct option_row *row, struct arguments *arguments, struct hwtally_error *error)
+{
+    void *field = (char *)arguments + row->offset;
+
+    if (row->type == FLAG)
+        *(bool *)field = true;
+    else if (row->type == TEXT)
+        *(const char **)field = optarg;
+    else if (!LIST_PUSH(&arguments->arena, (struct string_list *)field, optarg))
+        return FAIL_NO_MEMORY(error);
+    return 0;
+}
+
+static int refuse(const struct command *command, const char *word, bool lacks_value, struct hwtally_error *error)
+{
+    char letter[] = {'-', (char)optopt, '\0'};
+
+    if (optopt > 0 && optopt < FIRST_LONG_CODE && !text_starts_with(word, "--"))
+        word = letter;
+    if (lacks_value)
+        error_set(error, HWTALLY_ERROR_INVALID, "", "the option %.100s needs a value", word);
+    else
+        error_set(error, HWTALLY_ERROR_INVALID, "", "%s has no option %.100s", command->name, word);
+    error_set_remedy(error, "`hwtally %s --help` lists its options.", command->name);
+    return HWTALLY_ERROR_INVALID;
+}
+
+int arguments_parse(const struct command *command, char **argv, struct arguments *arguments,
+                    struct hwtally_error *error)
+{
+    struct option options[COUNT_OF(rows) + 1] = {0};
+    char letters[2 * COUNT_OF(rows) + 3] = "";
+    LIST_OF(char *) words = {0};
+    size_t count = 0;
+
+    /* What follows a command's name is that command's, whatever it looks like. */
+    text_append(letters, sizeof letters, "%s:", command->verb == VERB_STAT ? "+" : "");
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (!(row->verbs & command->verb))
+            continue;
+        options[count++] =
+            (struct option){row->name, row->type == FLAG ? no_argument : required_argument, NULL, code_of(row)};
+        if (row->letter)
+            text_append(letters, sizeof letters, "%c%s", row->letter, row->type == FLAG ? "" : ":");
+    }
+    bool stored = LIST_PUSH(&arguments->arena, &words, (char *)command->name);
+    do
+        stored = stored && LIST_PUSH(&arguments->arena, &words, *argv);
+    while (*argv++);
+    if (!stored)
+        return FAIL_NO_MEMORY(error);
+    for (int code; (code = getopt_long((int)words.count - 1, words.at, letters, options, NULL)) != -1;) {
+        const struct option_row *row = rows;
+        while (row < rows + COUNT_OF(rows) && code_of(row) != code)
+            row++;
+        TRY(row < rows + COUNT_OF(rows) ? store(row, arguments, error)
+                                        : refuse(command, words.at[optind - 1], code == ':', error));
+    }
+    arguments->operands = words.at + optind;
+    return 0;
+}
+
+void arguments_write_help(const struct command *command, FILE *file)
+{
+    enum {
+        HELP_COLUMN = 32
+    };
+    const struct output output = {.file = file};
+
+    fprintf(file, "usage: hwtally %s %s\n\n", command->name, command->usage);
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        char spelling[64] = "      ";
+        if (!(row->verbs & command->verb))
+            continue;
+        if (row->letter)
+            snprintf(spelling, sizeof spelling, "  -%c, ", row->letter);
+        text_append(spelling, sizeof spelling, "--%s %s", row->name, row->value ? row->value : "");
+        terminal_put_padded(file, spelling, HELP_COLUMN);
+        struct paragraph paragraph = paragraph_start(&output, HELP_COLUMN, HELP_COLUMN);
+        paragraph_add(&paragraph, row->help, strlen(row->help), "");
+        paragraph_end(&paragraph);
+    }
+}
+
+int arguments_read_count(const char *option, const char *text, uint64_t most, uint64_t *count,
+                         struct hwtally_error *error)
+{
+    if (text_to_u64(text, count) && *count >= 1 && *count <= most)
+        return 0;
+    error_set(error, HWTALLY_ERROR_INVALID, "", "%s cannot be '%.100s'", option, text);
+    error_set_remedy(error, "Give one whole number from 1 to %llu.", (unsigned long long)most);
+    return HWTALLY_ERROR_INVALID;
+}
+
+int arguments_read_duration(const char *option, const char *text, uint64_t *ns, struct hwtally_error *error)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    const char *unit;
+    double number = text_scan_double(text, &unit);
+
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (text_equal(unit, units[i].name) && number * units[i].ns >= 1 && number * units[i].ns < 1e18) {
+            *ns = (uint64_t)(number * units[i].ns + 0.5);
+            return 0;
+        }
+    return FAIL(error, HWTALLY_ERROR_INVALID, "Give a time above zero with its unit, such as 2ms or 1s.",
+                "%s cannot be '%.100s'", option, text);
+}

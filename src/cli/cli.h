@@ -1,0 +1,61 @@
+/* cli.h: what the commands share: their options, their errors and their exit statuses. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include "output/output.h"
+
+enum {
+    EXIT_CHECK_FAILED = 1,
+    EXIT_BAD_CALL = 2,
+    /* For a command that runs another, and otherwise exits as that one does. */
+    EXIT_OWN_FAULT = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+enum verb {
+    VERB_STAT = 1,
+    VERB_LIST = 2,
+    VERB_PLAN = 4,
+    VERB_DOCTOR = 8
+};
+
+struct arguments {
+    struct arena arena;
+    struct string_list metrics, defines, catalogs, outputs, per;
+    const char *format, *separator, *chip, *root;
+    const char *pid, *runs, *multiplex_period;
+    bool all_cpus, replay, strict, hidden, help;
+    char **operands; /* ends with NULL */
+};
+
+struct command {
+    const char *name;
+    enum verb verb;
+    const char *summary;
+    const char *usage; /* what follows the name, then a paragraph */
+    int (*run)(struct arguments *arguments);
+};
+
+extern const struct command stat_command, list_command, plan_command, doctor_command;
+
+/* arguments.c */
+int arguments_parse(const struct command *command, char **argv, struct arguments *arguments,
+                    struct hwtally_error *error);
+void arguments_write_help(const struct command *command, FILE *file);
+int arguments_read_count(const char *option, const char *text, uint64_t most, uint64_t *count,
+                         struct hwtally_error *error);
+int arguments_read_duration(const char *option, const char *text, uint64_t *ns, struct hwtally_error *error);
+
+/* setup.c */
+/* Opens a context with --root, --chip, --catalog and --define. */
+int setup_open(struct arguments *arguments, struct hwtally **tally, struct hwtally_error *error);
+/* The -e lists, or else `by_default`, and then the defined names, as one list. Call it after setup_open. */
+int setup_request(struct arguments *arguments, const char *by_default, const char **request,
+                  struct hwtally_error *error);
+int setup_join(struct arena *arena, const struct string_list *lists, const char **joined, struct hwtally_error *error);
+
+/* main.c: writes the error to standard error, and gives `exit_status`. */
+int cli_fail(const struct hwtally_error *error, int exit_status);
+
+#endif

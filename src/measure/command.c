@@ -1,0 +1,218 @@
+#include "measure/command.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/task.h"
+
+static ssize_t receive(int channel, void *message, size_t size)
+{
+    ssize_t got;
+
+    do
+        got = recv(channel, message, size, 0);
+    while (got < 0 && errno == EINTR);
+    return got;
+}
+
+/* The parent may have threads, so nothing here may allocate or lock. */
+_Noreturn static void become_command(int channel, char *const argv[], const struct command_options *options,
+                                     const sigset_t *mask)
+{
+    struct sigaction action;
+    struct rusage usage;
+    char go;
+
+    /* A signal that arrives before exec must do what it would do after it, not run the parent's handler. */
+    for (int number = 1; number < SIGRTMIN; number++)
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL)
+            signal(number, SIG_DFL);
+    if (options->descriptors)
+        setrlimit(RLIMIT_NOFILE, options->descriptors);
+    if (receive(channel, &go, 1) != 1)
+        _exit(125);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    if (options->wants_totals && getrusage(RUSAGE_SELF, &usage) == 0)
+        send(channel, &usage, sizeof usage, MSG_NOSIGNAL);
+    execvp(argv[0], argv);
+    int cause = errno;
+    send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+    _exit(127);
+}
+
+static bool has_children(void)
+{
+    siginfo_t info;
+
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+static int fail_to_start(int cause, struct hwtally_error *error)
+{
+    if (cause == EMFILE || cause == ENFILE)
+        return error_no_descriptors(error, 16);
+    return FAIL(error, HWTALLY_ERROR_SYSTEM, "Check the limits on processes and memory with `ulimit -a`.",
+                "cannot start a process: %s", strerror(cause));
+}
+
+int command_prepare(struct command *command, char *const argv[], const struct command_options *options,
+                    struct hwtally_error *error)
+{
+    sigset_t all, mask;
+    int ends[2];
+
+    *command = (struct command){.wants_totals = options->wants_totals};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_to_start(errno, error);
+    /* Orphans come to us, so that their accounts are not lost. Children that we have already could not be told apart.
+     */
+    command->adopts_orphans = options->wants_totals && options->may_adopt && !has_children() &&
+                              prctl(PR_GET_CHILD_SUBREAPER, &command->was_subreaper) == 0 &&
+                              prctl(PR_SET_CHILD_SUBREAPER, 1UL) == 0;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    pid_t pid = fork();
+    int cause = errno;
+    if (pid == 0) {
+        close(ends[0]);
+        become_command(ends[1], argv, options, &mask);
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        command_forget(command);
+        return fail_to_start(cause, error);
+    }
+    command->pid = pid;
+    command->channel = ends[0];
+    return 0;
+}
+
+static pid_t wait_for(pid_t pid, int *status, int flags, struct rusage *usage)
+{
+    pid_t ended;
+
+    do
+        ended = wait4(pid, status, flags, usage);
+    while (ended < 0 && errno == EINTR);
+    return ended;
+}
+
+void command_forget(struct command *command)
+{
+    if (command->adopts_orphans)
+        prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)command->was_subreaper);
+    command->adopts_orphans = false;
+    command->pid = 0;
+}
+
+void command_abandon(struct command *command)
+{
+    shutdown(command->channel, SHUT_RDWR);
+    close(command->channel);
+    wait_for(command->pid, NULL, 0, NULL);
+    command_forget(command);
+}
+
+int command_release(struct command *command, const char *name, struct hwtally_error *error)
+{
+    int cause = 0;
+
+    send(command->channel, "", 1, MSG_NOSIGNAL);
+    if (command->wants_totals)
+        receive(command->channel, &command->before_exec, sizeof command->before_exec);
+    if (receive(command->channel, &cause, sizeof cause) != sizeof cause) { /* exec has closed the other end */
+        close(command->channel);
+        return 0;
+    }
+    command_abandon(command);
+    if (cause == ENOENT || cause == ENOTDIR)
+        return FAIL(error, HWTALLY_ERROR_NO_COMMAND,
+                    strchr(name, '/') ? "Check its path; for a script, also that of its interpreter."
+                                      : "Check its spelling and PATH. A program in this folder needs ./ before it.",
+                    "cannot run '%.300s': there is no such command", name);
+    return FAIL(error, HWTALLY_ERROR_CANNOT_RUN, "Check that it is a program, and that you may run it (chmod +x).",
+                "cannot run '%.300s': %s", name, strerror(cause));
+}
+
+static uint64_t growth(long before, long after)
+{
+    return after > before ? (uint64_t)(after - before) : 0;
+}
+
+static long microseconds_used(const struct rusage *usage)
+{
+    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000 + usage->ru_utime.tv_usec +
+           usage->ru_stime.tv_usec;
+}
+
+static void add_usage(struct command *command, const struct rusage *before, const struct rusage *after)
+{
+    struct task_totals *totals = &command->totals;
+    uint64_t peak = (uint64_t)after->ru_maxrss * 1024;
+
+    totals->cpu_ns += growth(microseconds_used(before), microseconds_used(after)) * 1000;
+    totals->minor_faults += growth(before->ru_minflt, after->ru_minflt);
+    totals->major_faults += growth(before->ru_majflt, after->ru_majflt);
+    totals->switches += growth(before->ru_nvcsw + before->ru_nivcsw, after->ru_nvcsw + after->ru_nivcsw);
+    if (after->ru_maxrss > before->ru_maxrss && peak > totals->peak_rss_bytes)
+        totals->peak_rss_bytes = peak;
+}
+
+static bool reap_orphan(struct command *command, pid_t pid)
+{
+    struct rusage usage;
+
+    if (wait_for(pid, NULL, WNOHANG, &usage) <= 0)
+        return false;
+    add_usage(command, &(struct rusage){0}, &usage);
+    return true;
+}
+
+bool command_has_ended(struct command *command)
+{
+    for (;;) {
+        siginfo_t info = {0};
+        if (waitid(command->adopts_orphans ? P_ALL : P_PID, (id_t)command->pid, &info, WEXITED | WNOHANG | WNOWAIT) !=
+            0)
+            return errno == ECHILD;
+        if (info.si_pid == command->pid || !info.si_pid || !reap_orphan(command, info.si_pid))
+            return info.si_pid == command->pid;
+    }
+}
+
+void command_reap(struct command *command, const struct root *root)
+{
+    struct task_totals *totals = &command->totals;
+    struct rusage usage;
+    int status;
+
+    totals->known = true;
+    totals->has_migrations =
+        command->wants_totals && task_read_migrations(root, command->pid, &totals->first_thread_migrations);
+    if (wait_for(command->pid, &status, 0, &usage) < 0) {
+        command->exit_status = -1;
+        totals->coverage = (struct condition){HWTALLY_STATUS_NOT_COUNTED,
+                                              "something else reaped the command; do not ignore or handle SIGCHLD"};
+        command_forget(command);
+        return;
+    }
+    command->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    add_usage(command, &command->before_exec, &usage);
+    while (command->adopts_orphans && reap_orphan(command, -1))
+        continue;
+    if (!command->adopts_orphans)
+        totals->coverage = (struct condition){
+            HWTALLY_STATUS_PARTIAL, "descendants that the command did not wait for are left out; run hwtally from a "
+                                    "process that has no other children"};
+    else if (has_children())
+        totals->coverage = (struct condition){
+            HWTALLY_STATUS_PARTIAL, "processes that outlive the command are left out; have the command wait for them"};
+    command_forget(command);
+}

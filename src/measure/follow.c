@@ -1,0 +1,133 @@
+/* follow.c: launching a command under a query, and waiting for it or for another process while doing the upkeep. */
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/task.h"
+#include "measure/query.h"
+
+enum {
+    MOST_FDS = 16
+};
+
+#define SLICE_NS (10 * NS_PER_MS)
+#define ORPHAN_CHECK_NS (100 * NS_PER_MS)
+#define END_CHECK_NS (2 * NS_PER_MS) /* before Linux 5.3, where a process's end cannot be polled for */
+
+static int open_end_fd(pid_t pid)
+{
+#ifdef SYS_pidfd_open
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+#else
+    return (int)syscall(434, pid, 0);
+#endif
+}
+
+int hwtally_query_launch(struct hwtally_query *query, char *const argv[], int *pid, struct hwtally_error *error)
+{
+    if (!query || !argv || !argv[0])
+        return FAIL_NULL(error, __func__);
+    TRY(query_check_can_begin(query, error));
+    struct command_options options = {query->request.uses_totals, (query->options.flags & HWTALLY_DEDICATED) != 0,
+                                      query->has_raised_limit ? &query->descriptors_before : NULL};
+    TRY(command_prepare(&query->command, argv, &options, error));
+    if (query->target.kind == HWTALLY_TARGET_COMMAND)
+        query->target.pid = query->command.pid;
+    int code = query_start_pass(query, error);
+    if (code) {
+        command_abandon(&query->command);
+        return code;
+    }
+    code = command_release(&query->command, argv[0], error);
+    if (code) {
+        query_cancel_pass(query, query->request.passes[query->pass].legs.count);
+        return code;
+    }
+    if (pid)
+        *pid = query->command.pid;
+    return 0;
+}
+
+struct wait_list {
+    struct pollfd fds[MOST_FDS];
+    nfds_t count;
+    uint64_t until_ns;
+};
+
+static void add_upkeep(struct wait_list *list, struct upkeep upkeep)
+{
+    if (upkeep.fd >= 0 && list->count < MOST_FDS)
+        list->fds[list->count++] = (struct pollfd){.fd = upkeep.fd, .events = POLLIN};
+    if (upkeep.next_ns < list->until_ns)
+        list->until_ns = upkeep.next_ns;
+}
+
+/* Reading every counter of a large machine takes a while, so slices grow until that is a twentieth of the time. */
+static void take_slice(struct hwtally_query *query, uint64_t now_ns)
+{
+    query_read_moment(query, query->moment.stop, now_ns);
+    query_add_slice(query, query->moment.stop);
+    uint64_t cost_ns = query->target.kind == HWTALLY_TARGET_SYSTEM ? clock_now_ns() - now_ns : 0;
+    query->next_slice_ns = now_ns + (20 * cost_ns > SLICE_NS ? 20 * cost_ns : SLICE_NS);
+}
+
+static void do_upkeep(struct hwtally_query *query, uint64_t now_ns, struct wait_list *list)
+{
+    const struct pass *pass = &query->request.passes[query->pass];
+
+    if (query->request.is_multiplexed) {
+        if (now_ns >= query->next_slice_ns)
+            take_slice(query, now_ns);
+        add_upkeep(list, (struct upkeep){-1, query->next_slice_ns});
+    }
+    for (size_t i = 0; i < pass->legs.count; i++)
+        if (pass->legs.at[i].source->source->tend)
+            add_upkeep(list, pass->legs.at[i].source->source->tend(pass->legs.at[i].open, now_ns));
+    if (query->command.adopts_orphans)
+        add_upkeep(list, (struct upkeep){-1, now_ns + ORPHAN_CHECK_NS});
+}
+
+static bool target_has_ended(struct hwtally_query *query, pid_t pid)
+{
+    if (query->command.pid)
+        return command_has_ended(&query->command);
+    if (query->end_fd >= 0)
+        return poll(&(struct pollfd){.fd = query->end_fd, .events = POLLIN}, 1, 0) > 0;
+    return pid && !task_is_alive(&query->tally->host.root, pid);
+}
+
+int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *exit_status,
+                         struct hwtally_error *error)
+{
+    if (!query)
+        return FAIL_NULL(error, __func__);
+    if (!query->is_active || identity_now().process != query->opener.process)
+        return FAIL(error, HWTALLY_ERROR_STATE, "Launch or begin it first.", "the query is not active in this process");
+    pid_t pid = query->command.pid ? query->command.pid : query->options.pid;
+    uint64_t deadline_ns = clock_deadline_ns(timeout_ns);
+
+    if (pid && query->end_fd < 0)
+        query->end_fd = open_end_fd(pid);
+    for (bool is_over = false; !target_has_ended(query, pid);) {
+        uint64_t now_ns = clock_now_ns();
+        struct wait_list list = {.until_ns = deadline_ns};
+        if (is_over)
+            return FAIL(error, HWTALLY_ERROR_NOT_READY, "Call hwtally_query_follow again, or end the query.",
+                        "what the query follows is still running");
+        do_upkeep(query, now_ns, &list);
+        if (pid)
+            add_upkeep(&list, (struct upkeep){query->end_fd, query->end_fd < 0 ? now_ns + END_CHECK_NS : UINT64_MAX});
+        struct timespec pause = clock_timespec(list.until_ns > now_ns ? list.until_ns - now_ns : 0);
+        is_over = ppoll(list.fds, list.count, list.until_ns == UINT64_MAX ? NULL : &pause, NULL) < 0 ||
+                  clock_now_ns() >= deadline_ns;
+    }
+    uint64_t ended_ns = clock_now_ns();
+    bool has_command = query->command.pid != 0;
+    if (has_command)
+        command_reap(&query->command, &query->tally->host.root);
+    if (exit_status)
+        *exit_status = has_command ? query->command.exit_status : 0;
+    query_finish_pass(query, ended_ns);
+    return 0;
+}

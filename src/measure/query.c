@@ -1,0 +1,410 @@
+#include "measure/query.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/task.h"
+
+enum {
+    MOST_IN_FLIGHT = 1 << 16
+};
+
+const struct condition query_forked = {HWTALLY_STATUS_NOT_COUNTED,
+                                       "it began in the parent, before this process was forked; begin it again here"};
+
+void query_log(const struct hwtally_query *query, int change_in_active, const char *state)
+{
+    struct hwtally *tally = query->tally;
+    char line[256];
+    unsigned active = tally->active_queries += (unsigned)change_in_active;
+
+    snprintf(line, sizeof line, "query %u (%.60s%s): %s, pass %zu of %zu; %u active", query->id,
+             query->request.items.at[0].selection.name, query->request.items.count > 1 ? ", ..." : "", state,
+             query->pass + 1, query->request.pass_count, active);
+    tally->log(tally->log_data, line);
+}
+
+/* ---- Making one ---- */
+
+static int check_options(const struct hwtally *tally, const struct hwtally_query_options *options,
+                         struct hwtally_error *error)
+{
+    TRY(options_check_flags(options->flags, 2 * HWTALLY_PLAN_ONLY - 1, error));
+    if ((unsigned)options->target > HWTALLY_TARGET_SYSTEM || options->pid < 0 ||
+        (options->pid && options->target != HWTALLY_TARGET_PROCESS))
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Use one of enum hwtally_target, and a pid only with a process.",
+                    "target %d with pid %d is not valid", (int)options->target, options->pid);
+    if (options->pid && !task_is_alive(&tally->host.root, options->pid))
+        return FAIL(error, HWTALLY_ERROR_NOT_FOUND, "Check its id with `ps`, or give the program as the command.",
+                    "there is no running process %d", options->pid);
+    if (options->in_flight > MOST_IN_FLIGHT)
+        return FAIL(error, HWTALLY_ERROR_LIMIT, "Read results sooner.", "in_flight is past the limit of 65,536");
+    if (options->multiplex_period_ns &&
+        (!(options->flags & HWTALLY_MULTIPLEX) || options->target == HWTALLY_TARGET_THREAD))
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Leave the period out, and the kernel rotates the counters.",
+                    "a multiplexing period needs HWTALLY_MULTIPLEX, and a target that can be followed");
+    if (options->multiplex_period_ns && options->multiplex_period_ns < NS_PER_MS)
+        return FAIL(error, HWTALLY_ERROR_LIMIT, "Use 1ms or more.",
+                    "the multiplexing period is below the limit of 1 ms");
+    return 0;
+}
+
+static int refuse_strictly(const char *name, struct condition condition, struct hwtally_error *error)
+{
+    const char *remedy = strstr(condition.reason, "; ");
+    int length = remedy ? (int)(remedy - condition.reason) : (int)strlen(condition.reason);
+
+    return FAIL(error, HWTALLY_ERROR_UNAVAILABLE, remedy ? remedy + 2 : "Leave it out.", "%s cannot be measured: %.*s",
+                name, length, condition.reason);
+}
+
+static bool allocate_stretch(struct hwtally_query *query, struct stretch *stretch, bool with_slices)
+{
+    size_t readings = query->request.reading_count;
+
+    stretch->start = ARENA_NEW(&query->arena, struct reading, readings);
+    stretch->stop = ARENA_NEW(&query->arena, struct reading, readings);
+    stretch->passes = ARENA_NEW(&query->arena, struct pass_outcome, query->request.pass_count);
+    stretch->slices = with_slices ? ARENA_NEW(&query->arena, struct slices, readings) : NULL;
+    return stretch->start && stretch->stop && stretch->passes && (stretch->slices || !with_slices);
+}
+
+static bool allocate_buffers(struct hwtally_query *query)
+{
+    const struct request *request = &query->request;
+
+    query->capacity = query->options.in_flight ? query->options.in_flight : 1;
+    query->results = ARENA_NEW(&query->arena, struct result, query->capacity);
+    if (!query->results || !allocate_stretch(query, &query->moment, false))
+        return false;
+    for (size_t i = 0; i < query->capacity; i++) {
+        struct result *result = &query->results[i];
+        if (!allocate_stretch(query, &result->stretch, request->is_multiplexed))
+            return false;
+        result->span = (struct span){i, result->stretch.start, result->stretch.stop};
+    }
+    for (size_t pass = 0; pass < request->pass_count; pass++)
+        for (size_t i = 0; i < request->passes[pass].legs.count; i++)
+            query->has_late_sources |= request->passes[pass].legs.at[i].source->source->poll != NULL;
+    query->slice_start = ARENA_NEW(&query->arena, struct reading, request->is_multiplexed ? request->reading_count : 0);
+    return query->slice_start && evaluator_prepare(&query->evaluator, request, &query->arena);
+}
+
+static int set_up(struct hwtally_query *query, const char *metrics, struct hwtally_error *error)
+{
+    const struct hwtally_query_options *options = &query->options;
+    struct hwtally *tally = query->tally;
+
+    query->target = (struct target){options->target, options->flags, options->pid, &query->command.totals};
+    query->request = (struct request){.catalog = &tally->catalog, .target = &query->target, .arena = &query->arena};
+    pthread_mutex_lock(&tally->lock);
+    int code = request_make(&query->request, metrics, options->per, error);
+    pthread_mutex_unlock(&tally->lock);
+    TRY(code);
+    for (size_t i = 0; options->flags & HWTALLY_STRICT && i < query->request.items.count; i++) {
+        const struct item *item = &query->request.items.at[i];
+        if (!status_has_number(item->condition.status))
+            return refuse_strictly(item->selection.name, item->condition, error);
+    }
+    return options->flags & HWTALLY_PLAN_ONLY || allocate_buffers(query) ? 0 : FAIL_NO_MEMORY(error);
+}
+
+int hwtally_query_new(struct hwtally *tally, const char *metrics, const struct hwtally_query_options *given,
+                      struct hwtally_query **result, struct hwtally_error *error)
+{
+    struct hwtally_query_options options;
+
+    if (result)
+        *result = NULL;
+    if (!tally || !metrics || !result)
+        return FAIL_NULL(error, __func__);
+    TRY(options_copy(&options, sizeof options, given, error));
+    TRY(check_options(tally, &options, error));
+    struct hwtally_query *query = malloc(sizeof *query);
+    if (!query)
+        return FAIL_NO_MEMORY(error);
+    *query = (struct hwtally_query){.tally = tally, .options = options, .end_fd = -1};
+    int code = set_up(query, metrics, error);
+    if (code) {
+        arena_free(&query->arena);
+        free(query);
+        return code;
+    }
+    if (tally->log) {
+        query->id = ++tally->last_query_id;
+        query_log(query, 0, "new");
+    }
+    *result = query;
+    return 0;
+}
+
+const struct hwtally_plan *hwtally_query_plan(const struct hwtally_query *query)
+{
+    return query ? &query->request.plan : NULL;
+}
+
+/* ---- Opening and closing passes ---- */
+
+/* A source that answers late keeps its pass open, since results may still be on their way. */
+static void close_pass(struct pass *pass, bool late_ones_too)
+{
+    for (struct leg *leg = pass->legs.at; leg && leg < pass->legs.at + pass->legs.count; leg++) {
+        if (!leg->open || (leg->source->source->poll && !late_ones_too))
+            continue;
+        leg->source->source->close(leg->open);
+        leg->open = NULL;
+    }
+}
+
+static void close_all_passes(struct hwtally_query *query, bool late_ones_too)
+{
+    for (size_t i = 0; i < query->request.pass_count; i++)
+        close_pass(&query->request.passes[i], late_ones_too);
+}
+
+static void raise_descriptor_limit(struct hwtally_query *query)
+{
+    struct rlimit *before = &query->descriptors_before;
+
+    if (query->options.flags & HWTALLY_DEDICATED && !query->has_raised_limit && getrlimit(RLIMIT_NOFILE, before) == 0 &&
+        before->rlim_cur < before->rlim_max)
+        query->has_raised_limit = setrlimit(RLIMIT_NOFILE, &(struct rlimit){before->rlim_max, before->rlim_max}) == 0;
+}
+
+__attribute__((noinline)) static int open_leg(struct hwtally_query *query, struct leg *leg, struct hwtally_error *error)
+{
+    struct pass_request request = {&query->target, leg->channels.at, leg->channels.count,
+                                   query->request.is_multiplexed ? query->options.multiplex_period_ns : 0,
+                                   query->capacity};
+
+    raise_descriptor_limit(query);
+    int code = leg->source->source->open(leg->source->self, &request, &leg->open, error);
+    if (code)
+        leg->open = NULL;
+    return code;
+}
+
+void hwtally_query_free(struct hwtally_query *query)
+{
+    if (!query)
+        return;
+    if (query->is_active)
+        query_finish_pass(query, clock_now_ns());
+    if (query->tally->log)
+        query_log(query, 0, "freed");
+    close_all_passes(query, true);
+    if (query->has_raised_limit)
+        setrlimit(RLIMIT_NOFILE, &query->descriptors_before);
+    arena_free(&query->arena);
+    free(query);
+}
+
+/* ---- Begin ---- */
+
+int query_check_can_begin(struct hwtally_query *query, struct hwtally_error *error)
+{
+    if (query->is_active)
+        return FAIL(error, HWTALLY_ERROR_STATE, "End it first. To nest, use a second query.",
+                    "the query is already active");
+    if (query->options.flags & HWTALLY_PLAN_ONLY)
+        return FAIL(error, HWTALLY_ERROR_STATE, "Make it without HWTALLY_PLAN_ONLY.", "the query is only a plan");
+    if (query->options.in_flight && query->finished == query->capacity)
+        return FAIL(error, HWTALLY_ERROR_BUSY, "Read the oldest first, or raise in_flight.",
+                    "all %zu of the query's results are unread", query->capacity);
+    return 0;
+}
+
+__attribute__((noinline)) static int check_opened_strictly(const struct hwtally_query *query,
+                                                           struct hwtally_error *error)
+{
+    const struct pass *pass = &query->request.passes[query->pass];
+
+    for (size_t i = 0; i < pass->legs.count; i++)
+        for (size_t k = 0; k < pass->legs.at[i].channels.count; k++) {
+            const struct channel *channel = &pass->legs.at[i].channels.at[k];
+            const struct reading *readings = &query->current->span.start[channel->first];
+            for (size_t instance = 0; instance < channel->offer.instances; instance++)
+                if (!status_has_number(readings[instance].condition.status))
+                    return refuse_strictly(channel->counter->name, readings[instance].condition, error);
+        }
+    return 0;
+}
+
+/* Ends the first `count` legs, last first, so that the spans of the sources nest. */
+static void end_legs(struct hwtally_query *query, size_t count, uint64_t now_ns)
+{
+    const struct leg *legs = query->request.passes[query->pass].legs.at;
+
+    while (count-- > 0)
+        legs[count].source->source->end(legs[count].open, &query->current->span, now_ns);
+}
+
+static int open_pass(struct hwtally_query *query, struct pass *pass, struct hwtally_error *error)
+{
+    struct identity caller = identity_now();
+
+    if (caller.thread != query->opener.thread) {
+        bool has_forked = caller.process != query->opener.process;
+        if (has_forked || query->target.kind == HWTALLY_TARGET_THREAD)
+            close_all_passes(query, has_forked);
+        query->opener = caller;
+    }
+    for (size_t i = 0; i < pass->legs.count; i++) {
+        int code = pass->legs.at[i].open ? 0 : open_leg(query, &pass->legs.at[i], error);
+        if (code) {
+            close_pass(pass, false);
+            return code;
+        }
+    }
+    return 0;
+}
+
+__attribute__((noinline)) static void start_slices(struct hwtally_query *query, uint64_t now_ns)
+{
+    size_t readings = query->request.reading_count;
+
+    memset(query->current->stretch.slices, 0, readings * sizeof(struct slices));
+    memcpy(query->slice_start, query->current->stretch.start, readings * sizeof(struct reading));
+    query->next_slice_ns = now_ns;
+}
+
+int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
+{
+    struct pass *pass = &query->request.passes[query->pass];
+
+    TRY(open_pass(query, pass, error));
+    if (query->pass == 0) {
+        if (!query->options.in_flight)
+            query->finished = 0;
+        size_t index = query->oldest + query->finished;
+        query->current = &query->results[index < query->capacity ? index : index - query->capacity];
+        query->current->tag = query->tag;
+    }
+    if (query->tally->log)
+        query_log(query, 1, "active");
+    query->is_active = true;
+    query->lap_pass = query->pass;
+    query->lap_began_ns = 0;
+
+    uint64_t now_ns = clock_now_ns();
+    query->current->stretch.passes[query->pass] = (struct pass_outcome){.began_ns = now_ns};
+    for (size_t i = 0; i < pass->legs.count; i++) {
+        const struct leg *leg = &pass->legs.at[i];
+        int code = leg->source->source->begin(leg->open, &query->current->span, now_ns, error);
+        if (code) {
+            query_cancel_pass(query, i);
+            return code;
+        }
+    }
+    if (query->request.is_multiplexed)
+        start_slices(query, now_ns);
+    int code = query->options.flags & HWTALLY_STRICT ? check_opened_strictly(query, error) : 0;
+    if (code)
+        query_cancel_pass(query, pass->legs.count);
+    return code;
+}
+
+void query_cancel_pass(struct hwtally_query *query, size_t legs_begun)
+{
+    end_legs(query, legs_begun, clock_now_ns());
+    close_pass(&query->request.passes[query->pass], false);
+    query->is_active = false;
+    query->lap_began_ns = LAPS_ARE_OVER;
+    if (query->tally->log)
+        query_log(query, -1, "could not begin");
+}
+
+int hwtally_query_begin(struct hwtally_query *query, struct hwtally_error *error)
+{
+    if (!query)
+        return FAIL_NULL(error, __func__);
+    TRY(query_check_can_begin(query, error));
+    if (query->target.kind == HWTALLY_TARGET_COMMAND)
+        return FAIL(error, HWTALLY_ERROR_STATE, "Use hwtally_query_launch.",
+                    "a command's query cannot begin without it");
+    return query_start_pass(query, error);
+}
+
+/* ---- End ---- */
+
+static void advance(struct hwtally_query *query, size_t passes)
+{
+    query->pass += passes;
+    if (query->pass < query->request.pass_count)
+        return;
+    query->pass = 0;
+    query->finished++;
+}
+
+__attribute__((noinline)) static void let_go_of_target(struct hwtally_query *query)
+{
+    command_forget(&query->command);
+    if (query->end_fd >= 0)
+        close(query->end_fd);
+    query->end_fd = -1;
+}
+
+void query_finish_pass(struct hwtally_query *query, uint64_t now_ns)
+{
+    struct pass *pass = &query->request.passes[query->pass];
+    struct pass_outcome *outcome = &query->current->stretch.passes[query->pass];
+
+    outcome->ended_ns = now_ns;
+    if (identity_now().process == query->opener.process)
+        end_legs(query, pass->legs.count, now_ns);
+    else
+        outcome->condition = query_forked;
+    if (query->request.is_multiplexed)
+        query_add_slice(query, query->current->stretch.stop);
+    /* Counters stay open for the next begin, unless another pass needs their slots or their command is gone. */
+    if (query->request.pass_count > 1 || query->target.kind == HWTALLY_TARGET_COMMAND)
+        close_pass(pass, false);
+    if (query->command.pid || query->end_fd >= 0)
+        let_go_of_target(query);
+    query->is_active = false;
+    if (query->tally->log)
+        query_log(query, -1, "ended");
+    advance(query, 1);
+}
+
+int hwtally_query_end(struct hwtally_query *query, struct hwtally_error *error)
+{
+    if (!query)
+        return FAIL_NULL(error, __func__);
+    if (!query->is_active)
+        return FAIL(error, HWTALLY_ERROR_STATE, "Call hwtally_query_begin first.", "the query is not active");
+    query_finish_pass(query, clock_now_ns());
+    return 0;
+}
+
+unsigned hwtally_query_passes_left(const struct hwtally_query *query)
+{
+    if (!query)
+        return 0;
+    bool is_between_results = query->pass == 0 && !query->is_active && query->current;
+    return is_between_results ? 0 : (unsigned)(query->request.pass_count - query->pass - query->is_active);
+}
+
+int hwtally_query_skip_passes(struct hwtally_query *query, struct hwtally_error *error)
+{
+    if (!query)
+        return FAIL_NULL(error, __func__);
+    if (query->is_active || !query->current)
+        return FAIL(error, HWTALLY_ERROR_STATE, "End a pass first.", "passes can be skipped only after one has ended");
+    if (query->pass == 0)
+        return 0;
+    for (size_t pass = query->pass; pass < query->request.pass_count; pass++)
+        query->current->stretch.passes[pass] = (struct pass_outcome){
+            .condition = {HWTALLY_STATUS_NOT_COUNTED, "its pass was never run; let every pass finish"}};
+    advance(query, query->request.pass_count - query->pass);
+    return 0;
+}
+
+void hwtally_query_set_tag(struct hwtally_query *query, uint64_t tag)
+{
+    if (query)
+        query->tag = tag;
+}

@@ -1,0 +1,239 @@
+/* json.c: json and jsonl. docs/schema.json describes them. */
+#include <math.h>
+
+#include "base/text.h"
+#include "output/output.h"
+
+static void put_string(FILE *file, const char *text)
+{
+    if (!text) {
+        fputs("null", file);
+        return;
+    }
+    fputc('"', file);
+    for (size_t length; *text; text += length ? length : 1) {
+        length = utf8_length(text);
+        if (!length)
+            fputs("\\ufffd", file);
+        else if (*text == '"' || *text == '\\')
+            fprintf(file, "\\%c", *text);
+        else if ((unsigned char)*text < ' ' || *text == 0x7f)
+            fprintf(file, "\\u%04x", (unsigned)*text);
+        else if ((unsigned char)text[0] == 0xc2 && (unsigned char)text[1] < 0xa0) /* terminals obey these too */
+            fprintf(file, "\\u%04x", (unsigned char)text[1]);
+        else
+            fwrite(text, 1, length, file);
+    }
+    fputc('"', file);
+}
+
+static void put_key(FILE *file, const char *key)
+{
+    fprintf(file, ", \"%s\": ", key);
+}
+
+static void put_text(FILE *file, const char *key, const char *text)
+{
+    put_key(file, key);
+    put_string(file, text);
+}
+
+static void put_number(FILE *file, const char *key, double number)
+{
+    char text[NUMBER_TEXT_SIZE];
+
+    put_key(file, key);
+    fputs(*number_text(number, text) ? text : "null", file);
+}
+
+/* `count` may be SIZE_MAX for an array that ends with NULL. */
+static void put_strings(FILE *file, const char *const *texts, size_t count)
+{
+    fputc('[', file);
+    for (size_t i = 0; texts && i < count && texts[i]; i++) {
+        fputs(i ? ", " : "", file);
+        put_string(file, texts[i]);
+    }
+    fputc(']', file);
+}
+
+static void put_names(FILE *file, const char *key, const char *const *names)
+{
+    put_key(file, key);
+    put_strings(file, names, SIZE_MAX);
+}
+
+static void start_object(FILE *file, const char *key, const char *text)
+{
+    fprintf(file, "{\"%s\": ", key);
+    put_string(file, text);
+}
+
+static void start_item(FILE *file, size_t index)
+{
+    fputs(index ? ",\n  " : "\n  ", file);
+}
+
+static void put_value(FILE *file, const struct hwtally_value *value)
+{
+    const struct hwtally_scope_entry *entry;
+    char text[NUMBER_TEXT_SIZE];
+
+    start_object(file, "metric", value->metric);
+    fputs(", \"scope\": {", file);
+    for (size_t i = 0; (entry = hwtally_scope_at(value->scope, i)); i++) {
+        fprintf(file, "%s\"%s\": ", i ? ", " : "", entry->key);
+        if (entry->text)
+            put_string(file, entry->text);
+        else
+            fputs(number_text(entry->number, text), file);
+    }
+    fputc('}', file);
+    if (value->statistic)
+        put_text(file, "statistic", value->statistic);
+    fprintf(file, ", \"value\": %s", *value_text(value, text) ? text : "null");
+    put_text(file, "unit", value->unit);
+    put_text(file, "status", hwtally_status_name(value->status));
+    if (value->reason)
+        put_text(file, "reason", value->reason);
+    if (status_has_number(value->status) && value->coverage < 1)
+        put_number(file, "coverage", value->coverage);
+    if (isfinite(value->low)) {
+        put_number(file, "low", value->low);
+        put_number(file, "high", value->high);
+    }
+    fputc('}', file);
+}
+
+static void write_results(const struct output *output, const struct results *results)
+{
+    FILE *file = output->file;
+
+    fputs("{\"schema\": 1", file);
+    put_names(file, "command", (const char *const *)results->command);
+    put_number(file, "exit_status", results->command ? (double)results->exit_status : NAN);
+    fprintf(file, ", \"passes\": %u, \"runs\": %u,\n \"warnings\": ", results->passes, results->runs);
+    put_strings(file, results->warnings.at, results->warnings.count);
+    fputs(",\n \"values\": [", file);
+    for (size_t i = 0; i < results->value_count; i++) {
+        start_item(file, i);
+        put_value(file, &results->values[i]);
+    }
+    fputs("]}\n", file);
+}
+
+static void write_result_lines(const struct output *output, const struct results *results)
+{
+    for (size_t i = 0; i < results->value_count; i++) {
+        put_value(output->file, &results->values[i]);
+        fputc('\n', output->file);
+    }
+}
+
+static void put_metric(FILE *file, const struct hwtally_metric *metric)
+{
+    start_object(file, "name", metric->name);
+    put_text(file, "kind", hwtally_kind_name(metric->kind));
+    put_text(file, "source", metric->source);
+    put_text(file, "block", metric->block);
+    put_text(file, "unit", metric->unit);
+    put_text(file, "data_type", hwtally_data_type_name(metric->data_type));
+    put_number(file, "max", metric->max);
+    put_text(file, "sampling", sampling_name(metric->sampling));
+    put_text(file, "description", metric->description);
+    put_text(file, "uuid", metric->uuid);
+    put_text(file, "status", hwtally_status_name(metric->status));
+    put_text(file, "reason", metric->reason);
+    put_text(file, "formula", metric->formula);
+    if (metric->event >= 0) {
+        put_number(file, "event", (double)metric->event);
+        put_number(file, "instances", metric->instances);
+        put_text(file, "stage", metric->stage);
+    }
+    if (metric->instance >= 0)
+        put_number(file, "instance", (double)metric->instance);
+    if (metric->inputs) {
+        put_names(file, "inputs", metric->inputs);
+        put_names(file, "members", metric->members);
+        put_names(file, "suffixes", metric->suffixes);
+        put_number(file, "passes", metric->passes ? (double)metric->passes : NAN);
+    }
+    fputc('}', file);
+}
+
+static void write_listing(const struct output *output, const struct listing *listing)
+{
+    const struct hwtally_metric *metric;
+
+    fputs("{\"schema\": 1, \"metrics\": [", output->file);
+    for (size_t i = 0; (metric = hwtally_list_at(listing->list, i)); i++) {
+        start_item(output->file, i);
+        put_metric(output->file, metric);
+    }
+    fputs("]}\n", output->file);
+}
+
+static void write_listing_lines(const struct output *output, const struct listing *listing)
+{
+    const struct hwtally_metric *metric;
+
+    for (size_t i = 0; (metric = hwtally_list_at(listing->list, i)); i++) {
+        put_metric(output->file, metric);
+        fputc('\n', output->file);
+    }
+}
+
+static void write_plan(const struct output *output, const struct hwtally_plan *plan)
+{
+    FILE *file = output->file;
+
+    fputs("{\"schema\": 1, \"passes\": [", file);
+    for (size_t i = 0; i < plan->passes; i++) {
+        start_item(file, i);
+        fputs("{\"counters\": ", file);
+        put_strings(file, plan->counters[i], SIZE_MAX);
+        fputc('}', file);
+    }
+    fprintf(file, "],\n \"lower_bound\": %u", plan->lower_bound);
+    put_names(file, "split", plan->split);
+    fputs(", \"left_out\": [", file);
+    for (size_t i = 0; plan->left_out[i]; i++) {
+        start_item(file, i);
+        start_object(file, "metric", plan->left_out[i]);
+        put_text(file, "reason", plan->left_out_reasons[i]);
+        fputc('}', file);
+    }
+    fputs("]}\n", file);
+}
+
+static void write_diagnosis(const struct output *output, const struct diagnosis *diagnosis)
+{
+    FILE *file = output->file;
+
+    fputs("{\"schema\": 1, \"version\": \"" HWTALLY_VERSION "\",\n \"devices\": [", file);
+    for (size_t i = 0; i < diagnosis->device_count; i++) {
+        const struct hwtally_device *device = &diagnosis->devices[i];
+        start_item(file, i);
+        start_object(file, "kind", device->kind == HWTALLY_DEVICE_CPU ? "cpu" : "gpu");
+        put_text(file, "name", device->name);
+        put_text(file, "chip", device->chip);
+        put_number(file, "units", device->units ? (double)device->units : NAN);
+        fprintf(file, ", \"present\": %s}", device->present ? "true" : "false");
+    }
+    fputs("],\n \"findings\": [", file);
+    for (size_t i = 0; i < diagnosis->finding_count; i++) {
+        const struct hwtally_finding *finding = &diagnosis->findings[i];
+        start_item(file, i);
+        start_object(file, "source", finding->source);
+        put_text(file, "subject", finding->subject);
+        put_text(file, "status", hwtally_status_name(finding->status));
+        put_text(file, "cause", finding->cause);
+        put_text(file, "detail", finding->detail);
+        put_text(file, "remedy", finding->remedy);
+        fputc('}', file);
+    }
+    fputs("]}\n", file);
+}
+
+const struct format json_format = {"json", write_results, write_listing, write_plan, write_diagnosis};
+const struct format jsonl_format = {"jsonl", write_result_lines, write_listing_lines, NULL, NULL};

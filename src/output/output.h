@@ -1,0 +1,52 @@
+/* output.h: the formats. Each takes what the library gives, and writes it so that users' text stays text. */
+#ifndef OUTPUT_OUTPUT_H
+#define OUTPUT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "model/results.h"
+
+struct output {
+    FILE *file;
+    const char *separator; /* of perf's format */
+    bool in_colour;
+    unsigned width; /* of a terminal; 0 for anything else */
+};
+
+struct listing {
+    const struct hwtally_list *list;
+    struct string_list sets;
+    bool shows_one; /* in detail */
+    bool is_of_everything;
+};
+
+struct diagnosis {
+    const struct hwtally_device *devices;
+    size_t device_count;
+    const struct hwtally_finding *findings;
+    size_t finding_count;
+};
+
+/* A document that the format does not have is NULL. */
+struct format {
+    const char *name;
+    void (*write_results)(const struct output *output, const struct results *results);
+    void (*write_listing)(const struct output *output, const struct listing *listing);
+    void (*write_plan)(const struct output *output, const struct hwtally_plan *plan);
+    void (*write_diagnosis)(const struct output *output, const struct diagnosis *diagnosis);
+};
+
+extern const struct format table_format, csv_format, json_format, jsonl_format, perf_format;
+
+/* Machine formats write a count in full, and anything else to 15 digits. No number is the empty string. */
+enum {
+    NUMBER_TEXT_SIZE = 40
+};
+const char *number_text(double number, char text[NUMBER_TEXT_SIZE]);
+const char *value_text(const struct hwtally_value *value, char text[NUMBER_TEXT_SIZE]);
+const char *sampling_name(unsigned sampling);
+
+/* The row with that statistic among those that follow the plain row at `index`, or NULL. */
+const struct hwtally_value *results_statistic(const struct results *results, size_t index, const char *statistic);
+
+#endif

@@ -1,0 +1,124 @@
+/* table.c: the format `table`: its notes, and its two short documents. */
+#include "output/table.h"
+
+#include "base/text.h"
+
+size_t notes_add(struct notes *notes, enum hwtally_status status, const char *reason, const char *name)
+{
+    size_t index = notes->all.count;
+
+    if (!map_get_index(&notes->positions, reason, &index) &&
+        (!LIST_PUSH(&notes->arena, &notes->all, ((struct note){status, reason, {0}})) ||
+         !map_put_index(&notes->positions, &notes->arena, reason, index)))
+        return 0;
+    struct string_list *names = &notes->all.at[index].names;
+    bool is_repeat = names->count && names->at[names->count - 1] == name;
+    return is_repeat || LIST_PUSH(&notes->arena, names, name) ? index + 1 : 0;
+}
+
+void note_write_with_names(const struct output *output, const char *heading, const struct note *note)
+{
+    enum {
+        MOST_NAMES = 24
+    };
+    char rest[48];
+
+    terminal_set_style(output, STYLE_WARNING);
+    fprintf(output->file, "  %s: ", heading);
+    terminal_set_style(output, STYLE_PLAIN);
+    struct paragraph paragraph = paragraph_start(output, 4, strlen(heading) + 4);
+    for (size_t i = 0; i < note->names.count && i < MOST_NAMES; i++)
+        paragraph_add(&paragraph, note->names.at[i], strlen(note->names.at[i]), i + 1 < note->names.count ? "," : "");
+    if (note->names.count > MOST_NAMES)
+        paragraph_add(&paragraph, rest,
+                      (size_t)snprintf(rest, sizeof rest, "and %zu more", note->names.count - MOST_NAMES), "");
+    fputs("\n    ", output->file);
+    paragraph = paragraph_start(output, 4, 4);
+    paragraph_end_with_reason(&paragraph, note->reason);
+}
+
+void note_write_numbered(const struct output *output, size_t number, const struct note *note)
+{
+    size_t indent = (size_t)fprintf(output->file, "  [%zu] ", number);
+    struct paragraph paragraph = paragraph_start(output, indent, indent);
+
+    paragraph_end_with_reason(&paragraph, note->reason);
+}
+
+static void write_plan(const struct output *output, const struct hwtally_plan *plan)
+{
+    struct notes notes = {0};
+    FILE *file = output->file;
+
+    terminal_set_style(output, STYLE_BOLD);
+    if (!plan->passes)
+        fputs("No counter to plan", file);
+    else
+        fprintf(file, "%u pass%s (lower bound %u)", plan->passes, plan->passes == 1 ? "" : "es", plan->lower_bound);
+    terminal_set_style(output, STYLE_PLAIN);
+    fputs(plan->passes ? "\n\n" : "\n", file);
+    for (unsigned pass = 0; pass < plan->passes; pass++) {
+        size_t indent = (size_t)fprintf(file, "  pass %-3u ", pass + 1);
+        struct paragraph paragraph = paragraph_start(output, indent, indent);
+        paragraph_add_names(&paragraph, plan->counters[pass], "");
+        paragraph_end(&paragraph);
+    }
+    for (const char *const *name = plan->split; *name; name++)
+        notes_add(&notes, HWTALLY_STATUS_ESTIMATED,
+                  "their inputs do not fit one pass; their values will be estimates, combined across passes", *name);
+    for (size_t i = 0; plan->left_out[i]; i++)
+        notes_add(&notes, HWTALLY_STATUS_UNSUPPORTED, plan->left_out_reasons[i], plan->left_out[i]);
+    for (size_t i = 0; i < notes.all.count; i++) {
+        fputc('\n', file);
+        note_write_with_names(output, status_has_number(notes.all.at[i].status) ? "split" : "left out",
+                              &notes.all.at[i]);
+    }
+    arena_free(&notes.arena);
+}
+
+static void write_heading(const struct output *output, const char *prefix, const char *name)
+{
+    terminal_set_style(output, STYLE_BOLD);
+    fprintf(output->file, "\n%s%s\n", prefix, name);
+    terminal_set_style(output, STYLE_PLAIN);
+}
+
+static void write_finding(const struct output *output, const struct hwtally_finding *finding, bool is_explained)
+{
+    char reason[2048];
+
+    terminal_set_style(output, finding->status ? STYLE_WARNING : STYLE_GOOD);
+    size_t indent = (size_t)fprintf(output->file, "  %-12s", hwtally_status_name(finding->status));
+    terminal_set_style(output, STYLE_PLAIN);
+    indent += (size_t)fprintf(output->file, "%-20s", finding->subject);
+    struct paragraph paragraph = paragraph_start(output, indent, indent);
+    snprintf(reason, sizeof reason, "%s%s%s", finding->detail, finding->remedy ? "; " : "",
+             finding->remedy ? finding->remedy : "");
+    paragraph_end_with_reason(&paragraph, is_explained ? "for the same reason" : reason);
+}
+
+static void write_diagnosis(const struct output *output, const struct diagnosis *diagnosis)
+{
+    FILE *file = output->file;
+
+    fputs("hwtally " HWTALLY_VERSION "\n", file);
+    write_heading(output, "", "Devices");
+    for (size_t i = 0; i < diagnosis->device_count; i++) {
+        const struct hwtally_device *device = &diagnosis->devices[i];
+        bool is_cpu = device->kind == HWTALLY_DEVICE_CPU;
+        fputs(is_cpu ? "  CPU  " : "  GPU  ", file);
+        terminal_put(file, device->name);
+        if (device->units)
+            fprintf(file, ", %u %s%s", device->units, is_cpu ? "logical CPU" : "compute unit",
+                    device->units > 1 ? "s" : "");
+        fputs(device->present ? "\n" : " (definitions only)\n", file);
+    }
+    for (size_t i = 0; i < diagnosis->finding_count; i++) {
+        const struct hwtally_finding *finding = &diagnosis->findings[i];
+        if (i == 0 || !text_equal(finding->source, finding[-1].source))
+            write_heading(output, "Source ", finding->source);
+        write_finding(output, finding, i > 0 && finding->status && text_equal(finding->detail, finding[-1].detail));
+    }
+}
+
+const struct format table_format = {"table", table_write_results, table_write_listing, write_plan, write_diagnosis};
