@@ -1,0 +1,44 @@
+# The front door. CMake does the work; see CMakePresets.json.
+MAKEFLAGS += --no-print-directory
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+
+# $(call build,PRESET,FOLDER)
+build = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build $(2) -j $(JOBS)
+
+.PHONY: all demo test bench lint install package clean
+
+all:
+	@$(call build,default,build)
+
+demo:
+	@scripts/install-packages build
+	@$(call build,default,build) >/dev/null
+	build/bin/hwtally stat -- build/examples/phases
+
+test:
+	@scripts/install-packages build test
+	@$(call build,test,build) >/dev/null
+	@$(call build,sanitize,build/sanitize) >/dev/null
+	@/usr/bin/python3 -m pytest tests $(PYTEST_FLAGS)
+
+bench:
+	@scripts/install-packages build bench
+	@$(call build,bench,build) >/dev/null
+	@for bench in build/bench/bench_*; do [ ! -x $$bench ] || $$bench || failed=1; done; exit $${failed:-0}
+
+lint:
+	@scripts/install-packages build lint
+	@cmake --preset lint --log-level=WARNING >/dev/null
+	scripts/lint $(FILES)
+
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+package:
+	@scripts/install-packages build package
+	@$(call build,default,build) >/dev/null
+	cd build && cpack
+
+clean:
+	rm -rf build

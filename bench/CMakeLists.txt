@@ -1,0 +1,17 @@
+find_library(HWTALLY_PAPI_LIBRARY papi REQUIRED)
+
+# Each bench_NAME.c is a program that `make bench` runs. One that measures the public interface uses the shared
+# library, as a user's program would; the others reach inside.
+set(public_benches bench_query bench_stat)
+file(GLOB bench_sources CONFIGURE_DEPENDS bench_*.c)
+foreach(source IN LISTS bench_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source} figure.c)
+  if(name IN_LIST public_benches)
+    target_link_libraries(${name} PRIVATE hwtally::hwtally ${HWTALLY_PAPI_LIBRARY} m)
+    target_link_options(${name} PRIVATE LINKER:--as-needed)
+  else()
+    target_link_libraries(${name} PRIVATE hwtally_core)
+  endif()
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()

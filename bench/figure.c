@@ -1,0 +1,54 @@
+#include "figure.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static int misses;
+
+double figure_cpu_seconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static int compare(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+
+    return (x > y) - (x < y);
+}
+
+double figure_median(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare);
+    return numbers[count / 2];
+}
+
+void figure_heading(const char *title)
+{
+    printf("\n%s\n", title);
+    fflush(stdout);
+}
+
+void figure_report(const char *what, double figure, double most, const char *unit, const char *context, ...)
+{
+    int is_met = figure <= most;
+    va_list arguments;
+
+    misses += !is_met;
+    printf("  %-4s %-46s %8.4g %-2s (at most %g)  ", is_met ? "ok" : "MISS", what, figure, unit, most);
+    va_start(arguments, context);
+    vprintf(context, arguments);
+    va_end(arguments);
+    putchar('\n');
+    fflush(stdout);
+}
+
+int figure_exit_status(void)
+{
+    return misses > 0;
+}
