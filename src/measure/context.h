@@ -17,7 +17,7 @@ struct hwtally {
 };
 
 /* hwtally_open with a choice of sources, which ends with NULL. */
-int context_open(const struct hwtally_options *options, const struct source *const *sources, struct hwtally **tally,
+int context_open(const struct hwtally_options *given, const struct source *const *sources, struct hwtally **result,
                  struct hwtally_error *error);
 
 /* The error for an argument that must not be NULL. */

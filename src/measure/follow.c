@@ -122,7 +122,7 @@ int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *
         is_over = ppoll(list.fds, list.count, list.until_ns == UINT64_MAX ? NULL : &pause, NULL) < 0 ||
                   clock_now_ns() >= deadline_ns;
     }
-    uint64_t ended_ns = clock_now_ns();
+    uint64_t ended_ns = fast_clock_now_ns(&query->clock);
     bool has_command = query->command.pid != 0;
     if (has_command)
         command_reap(&query->command, &query->tally->host.root);

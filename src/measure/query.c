@@ -19,7 +19,7 @@ void query_log(const struct hwtally_query *query, int change_in_active, const ch
 {
     struct hwtally *tally = query->tally;
     char line[256];
-    unsigned active = tally->active_queries += (unsigned)change_in_active;
+    unsigned active = atomic_fetch_add(&tally->active_queries, (unsigned)change_in_active) + (unsigned)change_in_active;
 
     snprintf(line, sizeof line, "query %u (%.60s%s): %s, pass %zu of %zu; %u active", query->id,
              query->request.items.at[0].selection.name, query->request.items.count > 1 ? ", ..." : "", state,
@@ -90,6 +90,11 @@ static bool allocate_buffers(struct hwtally_query *query)
         for (size_t i = 0; i < request->passes[pass].legs.count; i++)
             query->has_late_sources |= request->passes[pass].legs.at[i].source->source->poll != NULL;
     query->slice_start = ARENA_NEW(&query->arena, struct reading, request->is_multiplexed ? request->reading_count : 0);
+    /* A still span has no state to log, and no place in a ring of results. */
+    if (!query->tally->log && !query->options.in_flight && !still_prepare(&query->still, request, &query->arena))
+        return false;
+    if (query->still.leg && !(query->options.flags & HWTALLY_NO_SHORTCUTS))
+        fast_clock_enable(&query->clock);
     return query->slice_start && evaluator_prepare(&query->evaluator, request, &query->arena);
 }
 
@@ -192,7 +197,7 @@ void hwtally_query_free(struct hwtally_query *query)
     if (!query)
         return;
     if (query->is_active)
-        query_finish_pass(query, clock_now_ns());
+        query_finish_pass(query, fast_clock_now_ns(&query->clock));
     if (query->tally->log)
         query_log(query, 0, "freed");
     close_all_passes(query, true);
@@ -275,10 +280,11 @@ int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
 {
     struct pass *pass = &query->request.passes[query->pass];
 
+    query->still.is_armed = query->still.is_pending = query->still.began_still = false;
+    if (!query->options.in_flight && query->pass == 0)
+        query->finished = 0;
     TRY(open_pass(query, pass, error));
     if (query->pass == 0) {
-        if (!query->options.in_flight)
-            query->finished = 0;
         size_t index = query->oldest + query->finished;
         query->current = &query->results[index < query->capacity ? index : index - query->capacity];
         query->current->tag = query->tag;
@@ -289,7 +295,7 @@ int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
     query->lap_pass = query->pass;
     query->lap_began_ns = 0;
 
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = fast_clock_now_ns(&query->clock);
     query->current->stretch.passes[query->pass] = (struct pass_outcome){.began_ns = now_ns};
     for (size_t i = 0; i < pass->legs.count; i++) {
         const struct leg *leg = &pass->legs.at[i];
@@ -317,15 +323,29 @@ void query_cancel_pass(struct hwtally_query *query, size_t legs_begun)
         query_log(query, -1, "could not begin");
 }
 
-int hwtally_query_begin(struct hwtally_query *query, struct hwtally_error *error)
+__attribute__((noinline)) static int begin_in_full(struct hwtally_query *query, struct hwtally_error *error)
 {
     if (!query)
-        return FAIL_NULL(error, __func__);
+        return FAIL_NULL(error, "hwtally_query_begin");
     TRY(query_check_can_begin(query, error));
     if (query->target.kind == HWTALLY_TARGET_COMMAND)
         return FAIL(error, HWTALLY_ERROR_STATE, "Use hwtally_query_launch.",
                     "a command's query cannot begin without it");
     return query_start_pass(query, error);
+}
+
+int hwtally_query_begin(struct hwtally_query *query, struct hwtally_error *error)
+{
+    if (!query || !query->still.is_armed || query->is_active)
+        return begin_in_full(query, error);
+    uint64_t now_ns = fast_clock_now_ns(&query->clock);
+    if (!still_holds(&query->still, now_ns))
+        return begin_in_full(query, error);
+    query->is_active = query->still.is_pending = query->still.began_still = true;
+    query->finished = query->lap_began_ns = 0;
+    query->current->tag = query->tag;
+    query->current->stretch.passes[0].began_ns = now_ns;
+    return 0;
 }
 
 /* ---- End ---- */
@@ -350,13 +370,18 @@ __attribute__((noinline)) static void let_go_of_target(struct hwtally_query *que
 void query_finish_pass(struct hwtally_query *query, uint64_t now_ns)
 {
     struct pass *pass = &query->request.passes[query->pass];
-    struct pass_outcome *outcome = &query->current->stretch.passes[query->pass];
+    const struct stretch *stretch = &query->current->stretch;
+    struct pass_outcome *outcome = &stretch->passes[query->pass];
 
     outcome->ended_ns = now_ns;
+    still_settle(&query->still, stretch, false);
     if (identity_now().process == query->opener.process)
         end_legs(query, pass->legs.count, now_ns);
     else
         outcome->condition = query_forked;
+    still_reconcile(&query->still, stretch->start, stretch->stop);
+    if (query->still.leg && !outcome->condition.status)
+        still_arm(&query->still, &query->evaluator, stretch, query->moment.stop);
     if (query->request.is_multiplexed)
         query_add_slice(query, query->current->stretch.stop);
     /* Counters stay open for the next begin, unless another pass needs their slots or their command is gone. */
@@ -376,7 +401,14 @@ int hwtally_query_end(struct hwtally_query *query, struct hwtally_error *error)
         return FAIL_NULL(error, __func__);
     if (!query->is_active)
         return FAIL(error, HWTALLY_ERROR_STATE, "Call hwtally_query_begin first.", "the query is not active");
-    query_finish_pass(query, clock_now_ns());
+    uint64_t now_ns = fast_clock_now_ns(&query->clock);
+    if (!query->still.is_pending || !still_holds(&query->still, now_ns)) {
+        query_finish_pass(query, now_ns);
+        return 0;
+    }
+    query->current->stretch.passes[0].ended_ns = now_ns;
+    query->is_active = false;
+    query->finished = 1;
     return 0;
 }
 

@@ -2,10 +2,10 @@
 #ifndef MEASURE_QUERY_H
 #define MEASURE_QUERY_H
 
-#include "base/identity.h"
+#include "base/fast_clock.h"
 #include "measure/command.h"
 #include "measure/context.h"
-#include "measure/evaluate.h"
+#include "measure/still.h"
 
 struct result {
     struct stretch stretch;
@@ -22,6 +22,8 @@ struct hwtally_query {
     struct request request;
     struct evaluator evaluator;
 
+    struct fast_clock clock;
+    struct still still;
     bool is_active;
     bool has_late_sources;  /* whose readings arrive after end */
     size_t pass;            /* the active one, or the next */

@@ -67,11 +67,12 @@ size_t hwtally_query_value_count(const struct hwtally_query *query)
     return query ? query->request.rows.count : 0;
 }
 
-int hwtally_query_read(struct hwtally_query *query, enum hwtally_read_mode mode, struct hwtally_value *values,
-                       size_t count, struct hwtally_error *error)
+__attribute__((noinline)) static int read_in_full(struct hwtally_query *query, enum hwtally_read_mode mode,
+                                                  struct hwtally_value *values, size_t count,
+                                                  struct hwtally_error *error)
 {
     if (!query)
-        return FAIL_NULL(error, __func__);
+        return FAIL_NULL(error, "hwtally_query_read");
     if ((unsigned)mode > HWTALLY_POLL)
         return FAIL(error, HWTALLY_ERROR_INVALID, "Use HWTALLY_WAIT, HWTALLY_FLUSH or HWTALLY_POLL.",
                     "%d is not a way to read", (int)mode);
@@ -81,6 +82,7 @@ int hwtally_query_read(struct hwtally_query *query, enum hwtally_read_mode mode,
         return fail_not_ready(error);
 
     const struct result *result = &query->results[query->oldest];
+    still_settle(&query->still, &result->stretch, true);
     evaluate_rows(&query->evaluator, &result->stretch, values);
     if (!query->request.reference ||
         !evaluate_reference(&query->request, &result->stretch, query->warning, sizeof query->warning))
@@ -97,6 +99,20 @@ int hwtally_query_read(struct hwtally_query *query, enum hwtally_read_mode mode,
     }
     if (query->tally->log)
         query_log(query, 0, "read");
+    return 0;
+}
+
+int hwtally_query_read(struct hwtally_query *query, enum hwtally_read_mode mode, struct hwtally_value *values,
+                       size_t count, struct hwtally_error *error)
+{
+    if (!query || !query->still.is_pending || !query->still.has_one_second || !query->finished || !values ||
+        count < query->request.rows.count || (unsigned)mode > HWTALLY_POLL)
+        return read_in_full(query, mode, values, count, error);
+    const struct pass_outcome *outcome = query->current->stretch.passes;
+    query->read_ns = outcome->ended_ns - outcome->began_ns;
+    query->read_passes = 1;
+    query->read_tag = query->current->tag;
+    still_fill_values(&query->still, query->request.rows.count, query->read_ns, values);
     return 0;
 }
 
@@ -178,13 +194,14 @@ static void evaluate_so_far(struct hwtally_query *query, struct reading *start, 
     const struct pass *pass = &query->request.passes[query->lap_pass];
     struct stretch part = {start, query->moment.stop, query->moment.passes, NULL};
 
+    still_settle(&query->still, whole, !query->is_active);
     for (size_t i = 0; i < query->request.pass_count; i++)
         part.passes[i].condition = other_pass;
     struct pass_outcome *outcome = &part.passes[query->lap_pass];
     *outcome = whole->passes[query->lap_pass];
     outcome->began_ns = began_ns;
     if (query->is_active) {
-        outcome->ended_ns = clock_now_ns();
+        outcome->ended_ns = fast_clock_now_ns(&query->clock);
         query_read_moment(query, part.stop, outcome->ended_ns);
     } else {
         memcpy(part.stop, whole->stop, query->request.reading_count * sizeof *part.stop);
@@ -192,6 +209,7 @@ static void evaluate_so_far(struct hwtally_query *query, struct reading *start, 
             if (!pass->legs.at[i].source->source->read)
                 spoil_leg(&pass->legs.at[i], part.stop, only_at_the_end);
     }
+    still_reconcile(&query->still, part.start, part.stop);
     evaluate_rows(&query->evaluator, &part, values);
 }
 

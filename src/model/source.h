@@ -112,6 +112,19 @@ struct upkeep {
     uint64_t next_ns; /* and at this time; or UINT64_MAX */
 };
 
+/* How a thread can see, without a call, that nothing but time has passed since it last read a pass. */
+struct watch {
+    const volatile uint32_t *schedule; /* nothing has, while these two hold what was seen */
+    const volatile uint64_t *events;
+    uint32_t schedule_seen;
+    uint64_t events_seen;
+    uint64_t as_of_ns, until_ns; /* the time of that reading, and the last that may be worked out from it */
+    const struct pace {
+        bool counts_time, is_running; /* whether its count and its running time grow by the nanosecond */
+    } * paces;                        /* for each reading */
+    size_t count;
+};
+
 struct finding_sink {
     void (*report)(void *data, const struct hwtally_finding *finding);
     void *data;
@@ -151,6 +164,8 @@ struct source {
     bool (*poll)(void *pass, struct span *span, enum hwtally_read_mode mode, uint64_t deadline_ns);
     /* Optional. The readings of this moment, for peeks, laps and samples over time. */
     void (*read)(void *pass, struct reading *readings, uint64_t now_ns);
+    /* Optional. Just after `end`: fills the watch, or gives false if the calling thread cannot keep one now. */
+    bool (*watch)(void *pass, struct watch *watch);
     /* Optional. Drains streams and rotates groups. */
     struct upkeep (*tend)(void *pass, uint64_t now_ns);
     void (*close)(void *pass);

@@ -11,6 +11,8 @@ size_t notes_add(struct notes *notes, enum hwtally_status status, const char *re
         (!LIST_PUSH(&notes->arena, &notes->all, ((struct note){status, reason, {0}})) ||
          !map_put_index(&notes->positions, &notes->arena, reason, index)))
         return 0;
+    if (index >= notes->all.count)
+        return 0;
     struct string_list *names = &notes->all.at[index].names;
     bool is_repeat = names->count && names->at[names->count - 1] == name;
     return is_repeat || LIST_PUSH(&notes->arena, names, name) ? index + 1 : 0;

@@ -40,6 +40,20 @@ static struct perf_pass *find_shared(struct perf *perf, const struct perf_pass *
     return pass;
 }
 
+static void find_paces(struct perf_pass *pass)
+{
+    const struct group *group = pass->groups.count == 1 ? pass->groups.at[0] : NULL;
+
+    if (!group || !group->shortcut || group->class != EVENT_SOFTWARE || pass->from_accounts.count)
+        return;
+    pass->paces = ARENA_NEW(&pass->arena, struct pace, pass->reading_count);
+    for (size_t i = 0; pass->paces && i < group->outlets.count; i++) {
+        uint64_t config = group->events.at[group->outlets.at[i].event].config;
+        pass->paces[group->outlets.at[i].reading] =
+            (struct pace){config == PERF_COUNT_SW_TASK_CLOCK || config == PERF_COUNT_SW_CPU_CLOCK, true};
+    }
+}
+
 static void destroy(struct perf_pass *pass)
 {
     pass_release(pass);
@@ -64,6 +78,7 @@ int perf_open(void *self, const struct pass_request *request, void **result, str
         return code;
     }
     *result = pass;
+    find_paces(pass);
     if (pass->signature) {
         pthread_mutex_lock(&perf->shared_lock);
         pass->next_shared = perf->shared_passes;
@@ -193,27 +208,41 @@ int perf_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_
     return 0;
 }
 
-/* The kernel takes a command's events away, before they start, if it gains privileges at exec. */
-static void check_command_was_counted(const struct perf_pass *pass, struct reading *readings)
+/* For how long the command ran under its events, or UINT64_MAX if it has none. */
+static uint64_t time_followed(const struct perf_pass *pass)
 {
-    static const struct condition detached = {
-        HWTALLY_STATUS_DENIED, "the kernel does not count a program that is set-user-ID, has capabilities or cannot be "
-                               "read; run hwtally as the user that the program becomes"};
-    bool has_events = pass->trace != NULL, has_run = pass->trace && switch_trace_has_records(pass->trace);
+    struct group_values values;
 
     for (size_t i = 0; i < pass->groups.count; i++) {
         const struct group *group = pass->groups.at[i];
-        for (size_t k = 0; group->starts_at_exec && k < group->outlets.count; k++) {
-            const struct reading *reading = &readings[group->outlets.at[k].reading];
-            has_events = true;
-            has_run |= reading->running_ns || reading->missed_ns;
-        }
+        if (group->starts_at_exec && group->turns < 2 && group_read(group, &values))
+            return values.enabled_ns;
     }
-    if (!has_events || has_run)
+    return pass->trace ? switch_trace_time_followed(pass->trace) : UINT64_MAX;
+}
+
+/* The kernel silently takes the events away from a program that gains privileges at exec. Its accounts go on, though,
+ * and otherwise differ from the events' own time by far less than this. */
+static void check_command_was_followed(const struct perf_pass *pass, struct reading *readings)
+{
+    enum {
+        LEAST_SHARE = 8
+    };
+    static const struct condition detached = {
+        HWTALLY_STATUS_PARTIAL,
+        "most of the command's time is left out, since the kernel stops counting in a program "
+        "that is set-user-ID or has capabilities; start hwtally after the change of user, as in "
+        "`sudo hwtally stat`"};
+    const struct task_totals *totals = pass->accounts.totals;
+
+    if (!totals->known || time_followed(pass) >= totals->cpu_ns / LEAST_SHARE)
         return;
-    for (size_t i = 0; i < pass->groups.count; i++)
-        if (pass->groups.at[i]->starts_at_exec)
-            spoil_outlets(pass->groups.at[i], readings, detached);
+    for (size_t i = 0; i < pass->groups.count; i++) {
+        const struct group *group = pass->groups.at[i];
+        for (size_t k = 0; group->starts_at_exec && k < group->outlets.count; k++)
+            if (status_has_number(readings[group->outlets.at[k].reading].condition.status))
+                readings[group->outlets.at[k].reading].condition = detached;
+    }
     for (size_t i = 0; i < pass->from_records.count; i++)
         readings[pass->from_records.at[i].reading].condition = detached;
 }
@@ -224,7 +253,17 @@ void perf_end(void *opaque, struct span *span, uint64_t now_ns)
 
     perf_read(pass, span->stop, now_ns);
     if (pass->accounts.totals)
-        check_command_was_counted(pass, span->stop + pass->first);
+        check_command_was_followed(pass, span->stop + pass->first);
+}
+
+bool perf_watch(void *opaque, struct watch *watch)
+{
+    const struct perf_pass *pass = opaque;
+
+    watch->paces = pass->paces;
+    watch->count = pass->reading_count;
+    return pass->paces && identity_now().thread == pass->opener.thread &&
+           shortcut_watch(pass->groups.at[0]->shortcut, watch);
 }
 
 /* ---- Upkeep ---- */

@@ -22,6 +22,7 @@ struct perf_pass {
     struct reading *blanks;      /* their conditions, with no counts */
     LIST_OF(struct group *) groups;
     bool has_later_parts;
+    struct pace *paces; /* of each reading; NULL unless one group's shortcut sees every change in them all */
 
     LIST_OF(struct derived_reading) from_records, from_accounts;
     struct own_switches *own_switches;

@@ -41,6 +41,7 @@ struct shortcut {
     uint32_t lock;
     uint64_t read_at_ns, faults_at_read;
     struct group_values read, current;
+    uint64_t current_at_ns, faults_at_current;
 
     int fault_fd;
     struct ring fault_ring;
@@ -172,6 +173,8 @@ static bool extrapolate(struct shortcut *shortcut, uint64_t now_ns)
     if (!shortcut->is_valid || elapsed > LONGEST_EXTRAPOLATION_NS || faults >= shortcut->fault_limit ||
         shortcut->pages[0].page->lock != shortcut->lock)
         return false;
+    shortcut->current_at_ns = now_ns;
+    shortcut->faults_at_current = faults;
     faults -= shortcut->faults_at_read;
     for (size_t i = 0; i < shortcut->count; i++) {
         enum behaviour behaviour = shortcut->behaviours[i];
@@ -210,7 +213,8 @@ __attribute__((noinline)) static bool read_afresh(struct shortcut *shortcut)
     shortcut->faults_at_read = faults_in_ring(shortcut);
     if (!group_read(shortcut->group, read))
         return false;
-    shortcut->read_at_ns = clock_now_ns();
+    shortcut->current_at_ns = shortcut->read_at_ns = clock_now_ns();
+    shortcut->faults_at_current = shortcut->faults_at_read;
     for (size_t i = 0; i < shortcut->count; i++)
         if (shortcut->behaviours[i] != GROWS_WITH_TIME || read->values[i] > current->values[i]) /* never backwards */
             current->values[i] = read->values[i];
@@ -226,4 +230,18 @@ __attribute__((noinline)) static bool read_afresh(struct shortcut *shortcut)
 const struct group_values *shortcut_read(struct shortcut *shortcut, uint64_t now_ns)
 {
     return extrapolate(shortcut, now_ns) || read_afresh(shortcut) ? &shortcut->current : NULL;
+}
+
+bool shortcut_watch(const struct shortcut *shortcut, struct watch *watch)
+{
+    static const uint64_t no_faults;
+    const volatile struct perf_event_mmap_page *fault_page = shortcut->fault_ring.page;
+
+    watch->schedule = &shortcut->pages[0].page->lock;
+    watch->schedule_seen = shortcut->lock;
+    watch->events = fault_page ? (const volatile uint64_t *)&fault_page->data_head : &no_faults;
+    watch->events_seen = shortcut->faults_at_current * FAULT_RECORD_SIZE;
+    watch->as_of_ns = shortcut->current_at_ns;
+    watch->until_ns = shortcut->read_at_ns + LONGEST_EXTRAPOLATION_NS;
+    return shortcut->is_valid;
 }

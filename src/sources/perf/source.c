@@ -88,6 +88,7 @@ const struct source perf_source = {
     .begin = perf_begin,
     .end = perf_end,
     .read = perf_read,
+    .watch = perf_watch,
     .tend = perf_tend,
     .close = perf_close,
 };

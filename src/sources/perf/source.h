@@ -21,6 +21,7 @@ int perf_open(void *self, const struct pass_request *request, void **result, str
 int perf_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_error *error);
 void perf_end(void *opaque, struct span *span, uint64_t now_ns);
 void perf_read(void *opaque, struct reading *readings, uint64_t now_ns);
+bool perf_watch(void *opaque, struct watch *watch);
 struct upkeep perf_tend(void *opaque, uint64_t now_ns);
 void perf_close(void *opaque);
 

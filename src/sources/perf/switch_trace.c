@@ -92,6 +92,7 @@ struct switch_trace *switch_trace_open(const struct cpu_list *cpus, const pid_t 
     attr.context_switch = attr.task = attr.inherit = attr.sample_id_all = attr.use_clockid = attr.watermark = 1;
     attr.disabled = attr.enable_on_exec = at_exec;
     attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     attr.clockid = CLOCK_MONOTONIC;
     attr.wakeup_watermark = (uint32_t)ring_bytes / 4;
 
@@ -114,12 +115,13 @@ int switch_trace_fd(const struct switch_trace *trace)
     return trace->epoll_fd;
 }
 
-bool switch_trace_has_records(const struct switch_trace *trace)
+uint64_t switch_trace_time_followed(const struct switch_trace *trace)
 {
-    for (size_t i = 0; i < trace->rings.count; i++)
-        if (ring_head(&trace->rings.at[i]))
-            return true;
-    return false;
+    struct {
+        uint64_t count, enabled_ns;
+    } values;
+
+    return trace->fds.count && read(trace->fds.at[0], &values, sizeof values) == sizeof values ? values.enabled_ns : 0;
 }
 
 /* Takes the records from before `until_ns`. Whatever a thread did before those is in some ring by now. */

@@ -41,8 +41,8 @@ struct switch_trace *switch_trace_open(const struct cpu_list *cpus, const pid_t 
                                        bool at_exec);
 /* Empties the rings, and gives the counts so far. */
 struct switch_counts switch_trace_drain(struct switch_trace *trace);
-/* Every task that was followed at all leaves one, if only as it ends. */
-bool switch_trace_has_records(const struct switch_trace *trace);
+/* For how long its first task, and what that started, have run under it. */
+uint64_t switch_trace_time_followed(const struct switch_trace *trace);
 /* Readable when a ring is filling up. */
 int switch_trace_fd(const struct switch_trace *trace);
 void switch_trace_close(struct switch_trace *trace, bool in_own_process);
