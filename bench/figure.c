@@ -40,7 +40,7 @@ void figure_report(const char *what, double figure, double most, const char *uni
     va_list arguments;
 
     misses += !is_met;
-    printf("  %-4s %-46s %8.4g %-2s (at most %g)  ", is_met ? "ok" : "MISS", what, figure, unit, most);
+    printf("  %-4s %-46s %8.4g %-2s (at most %.3g)  ", is_met ? "ok" : "MISS", what, figure, unit, most);
     va_start(arguments, context);
     vprintf(context, arguments);
     va_end(arguments);

@@ -1,0 +1,75 @@
+/* What `hwtally stat` costs on a command that does nothing, beside `perf stat`. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "child.h"
+#include "figure.h"
+
+#define FOUR_EVENTS "task-clock,page-faults,context-switches,cpu-migrations"
+
+enum {
+    ROUNDS = 41
+};
+
+struct cost {
+    double cpu_ms, peak_mib;
+};
+
+/* Of the whole command, `true` included. The program is opened first, since the user may not reach the checkout. */
+static struct cost run(const char *program, const char *events, bool as_user)
+{
+    char *argv[] = {"stat", "stat", "-e", (char *)events, "--", "/bin/true", NULL};
+    char *default_argv[] = {"stat", "stat", "--", "/bin/true", NULL};
+    struct rusage usage;
+    int status;
+
+    pid_t child = fork();
+    if (child == 0) {
+        int fd = open(program, O_RDONLY | O_CLOEXEC);
+        dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+        if (as_user)
+            child_become_ordinary_user();
+        argv[0] = default_argv[0] = (char *)program;
+        fexecve(fd, events ? argv : default_argv, (char *[]){"PATH=/usr/bin:/bin", "HOME=/nonexistent", NULL});
+        _exit(127);
+    }
+    if (child < 0 || wait4(child, &status, 0, &usage) != child || status != 0) {
+        fprintf(stderr, "bench_stat: %s failed\n", program);
+        exit(2);
+    }
+    return (struct cost){(double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e3 +
+                             (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3,
+                         (double)usage.ru_maxrss / 1024};
+}
+
+static void compare(const char *events, bool as_user)
+{
+    double cpu[3][ROUNDS], peak[3][ROUNDS]; /* ours, perf's, and their ratio */
+
+    for (int i = 0; i < ROUNDS; i++) {
+        struct cost ours = run(HWTALLY_COMMAND, events, as_user), peer = run("/usr/bin/perf", events, as_user);
+        cpu[0][i] = ours.cpu_ms, cpu[1][i] = peer.cpu_ms, cpu[2][i] = ours.cpu_ms / peer.cpu_ms;
+        peak[0][i] = ours.peak_mib, peak[1][i] = peer.peak_mib, peak[2][i] = ours.peak_mib / peer.peak_mib;
+    }
+    figure_report(events ? "four software events: CPU time / perf stat" : "the default set: CPU time / perf stat",
+                  figure_median(cpu[2], ROUNDS), 1.0 / 5, "x", "%.2f ms against %.2f ms", figure_median(cpu[0], ROUNDS),
+                  figure_median(cpu[1], ROUNDS));
+    if (events)
+        figure_report("four software events: peak memory / perf stat", figure_median(peak[2], ROUNDS), 1.0 / 3, "x",
+                      "%.1f MiB against %.1f MiB", figure_median(peak[0], ROUNDS), figure_median(peak[1], ROUNDS));
+}
+
+int main(void)
+{
+    child_warm_kernel();
+    for (int as_user = geteuid() != 0; as_user <= 1; as_user++) {
+        figure_heading(as_user ? "`stat` on `true`, as an ordinary user" : "`stat` on `true`, as root");
+        compare(FOUR_EVENTS, as_user);
+        compare(NULL, as_user);
+    }
+    return figure_exit_status();
+}
