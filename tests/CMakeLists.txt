@@ -17,6 +17,8 @@ foreach(source IN LISTS unit_sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+target_link_options(measure_query PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=pthread_mutex_lock)
+
 # What tests measure, run under, or preload. A sanitizer would add faults of its own to these, so they have none.
 if(NOT HWTALLY_SANITIZE)
   file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c)

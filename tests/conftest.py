@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILDS, NO_REFERENCE_DATA, NOBODY, REFERENCE_DATA, Hwtally, stage_builds
+from harness import BUILDS, NO_REFERENCE_DATA, REFERENCE_DATA, Hwtally, ordinary_user, stage_builds
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +43,13 @@ def as_root(hwtally):
 
 @pytest.fixture
 def as_user(hwtally, stage, folder):
-    return Hwtally(stage, hwtally.build, folder, NOBODY) if hwtally.is_root else hwtally
+    return ordinary_user(stage, hwtally.build, folder)
+
+
+@pytest.fixture
+def kernel_mode_is_closed():
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() != "2":
+        pytest.skip("needs kernel.perf_event_paranoid=2")
 
 
 @pytest.fixture(params=["root", "user"])

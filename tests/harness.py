@@ -89,6 +89,10 @@ class Hwtally:
         return {metric["name"]: metric for metric in self.json("list", *arguments, **more)["metrics"]}
 
 
+def ordinary_user(stage, build, folder):
+    return Hwtally(stage, build, folder, NOBODY if os.geteuid() == 0 else None)
+
+
 def read_document(verb, path):
     document = json.loads(path.read_text(encoding="utf-8"))
     VALIDATORS[verb].validate(document)
