@@ -4,10 +4,12 @@
  * "all", and one for the isolated blocks and the stage "all". Their needs add up. Every other block can ride along in
  * any class but an exclusive one.
  */
+#include <string.h>
+
 #include "plan/packing.h"
 
 struct usage {
-    size_t slots;       /* of a pool, or of one block */
+    size_t slots;       /* of a pool */
     size_t wide;        /* counters of a pool that take more than half its slots */
     size_t members;     /* of an exclusion; staged events of a stage; counters of a device or an exclusive block */
     size_t capacity;    /* of a pool */
@@ -29,28 +31,58 @@ static void raise_to(size_t *need, size_t at_least)
         *need = at_least;
 }
 
-/* Counters and the slots that can take them form a matroid, so a set to which no counter can be added is as large as
- * any that fits. */
-static size_t ask_capacity(const struct demands *demands, const bool *is_used, uint32_t pool,
-                           const struct metric **chosen)
-{
-    const struct plan_problem *problem = demands->problem;
-    size_t count = 0;
+struct probe {
+    const struct demands *demands;
+    const bool *is_used;
+    const struct metric **chosen;
+    uint32_t pool;
+    size_t count;
+};
 
-    for (size_t i = 0; i < demands->count; i++) {
-        if (!is_used[i] || demands->at[i].pool != pool)
+/* Adds every counter of the pool that still fits, but for `left_out`. Gives whether any did not. */
+static bool fill(struct probe *probe, const struct metric *left_out)
+{
+    const struct plan_problem *problem = probe->demands->problem;
+    bool any_refused = false;
+
+    for (size_t i = 0; i < probe->demands->count; i++) {
+        const struct demand *demand = &probe->demands->at[i];
+        bool is_new = probe->is_used[i] && demand->pool == probe->pool && demand->counter != left_out;
+        for (size_t k = 0; is_new && k < probe->count; k++)
+            is_new = probe->chosen[k] != demand->counter;
+        if (!is_new)
             continue;
-        chosen[count] = demands->at[i].counter;
-        count += !count || problem->fits(problem->data, chosen, count + 1);
+        probe->chosen[probe->count] = demand->counter;
+        if (!probe->count || problem->fits(problem->data, probe->chosen, probe->count + 1))
+            probe->count++;
+        else
+            any_refused = true;
     }
-    return count;
+    return any_refused;
+}
+
+/* The most counters that a source takes at once. Where each takes one slot, any set to which none can be added is that
+ * large. Some take two, as AMD's FLOP events do, so each member is also given up once, to see if two replace it. */
+static size_t ask_capacity(struct probe probe)
+{
+    if (!fill(&probe, NULL))
+        return probe.count;
+    for (size_t left = probe.count; left > 0; left--) {
+        const struct metric *given_up = probe.chosen[0];
+        size_t before = probe.count--;
+        memmove(probe.chosen, probe.chosen + 1, probe.count * sizeof *probe.chosen);
+        fill(&probe, given_up);
+        if (probe.count < before)
+            probe.chosen[probe.count++] = given_up;
+    }
+    return probe.count;
 }
 
 static void count_demand(const struct demand *demand, struct usage *usage)
 {
     const struct block *block = demand->counter->block;
     struct usage *pool = &usage[demand->pool];
-    size_t slots = metric_slots(demand->counter);
+    size_t slots = block_pool(block)->slots == SLOTS_ASK_SOURCE ? 1 : metric_slots(demand->counter);
 
     pool->slots += slots;
     pool->wide += pool->capacity && 2 * slots > pool->capacity;
@@ -115,8 +147,9 @@ size_t plan_lower_bound(const struct demands *demands, const bool *is_used, stru
         if (!is_used[i])
             continue;
         if (slots != SLOTS_UNLIMITED && !usage[demand->pool].capacity)
-            usage[demand->pool].capacity =
-                slots == SLOTS_ASK_SOURCE ? ask_capacity(demands, is_used, demand->pool, chosen) : slots;
+            usage[demand->pool].capacity = slots == SLOTS_ASK_SOURCE
+                                               ? ask_capacity((struct probe){demands, is_used, chosen, demand->pool, 0})
+                                               : slots;
         count_demand(demand, usage);
     }
     for (size_t i = 0; i < demands->count; i++)

@@ -3,12 +3,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/map.h"
 #include "base/text.h"
 
 enum {
-    WORK_OF_A_QUESTION = 300
-}; /* asking a source means system calls */
+    WORK_OF_A_QUESTION = 300, /* asking a source means system calls */
+    LEAST_TALLY_ROOM = 256,
+    LONGEST_REMEMBERED_QUESTION = 32,
+};
+
+int compare_indices(const void *a, const void *b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+
+    return (x > y) - (x < y);
+}
 
 /* ---- Numbering ---- */
 
@@ -116,7 +124,7 @@ static uint32_t tally_get(const struct packing *packing, uint64_t key)
 /* Also drops the entries that an undo has brought back to zero. */
 static bool rebuild_tallies(struct packing *packing)
 {
-    size_t live = 0, room = 256;
+    size_t live = 0, room = LEAST_TALLY_ROOM;
 
     for (size_t i = 0; i < packing->tally_room; i++)
         live += packing->tallies[i].value != 0;
@@ -218,19 +226,43 @@ static bool add_counter(struct packing *packing, uint32_t pass, uint32_t rank)
     return true;
 }
 
-/* A counter alone is taken to fit: its source has offered it. */
-static bool source_accepts(struct packing *packing, const struct index_list *held, uint32_t pool)
+static bool ask(struct packing *packing, const struct index_list *counters)
 {
     const struct plan_problem *problem = packing->demands->problem;
 
     packing->question.count = 0;
-    for (size_t i = 0; i < held->count; i++) {
-        const struct demand *demand = &packing->demands->at[held->at[i]];
-        if (demand->pool == pool)
-            packing->out_of_memory |= !LIST_PUSH(&packing->arena, &packing->question, demand->counter);
-    }
+    for (size_t i = 0; i < counters->count; i++)
+        packing->out_of_memory |=
+            !LIST_PUSH(&packing->arena, &packing->question, packing->demands->at[counters->at[i]].counter);
     packing->work += WORK_OF_A_QUESTION;
-    return packing->question.count < 2 || problem->fits(problem->data, packing->question.at, packing->question.count);
+    return !packing->out_of_memory && problem->fits(problem->data, packing->question.at, packing->question.count);
+}
+
+/* A counter alone is taken to fit: its source has offered it. */
+static bool source_accepts(struct packing *packing, const struct index_list *held, uint32_t pool)
+{
+    struct index_list *counters = &packing->in_question;
+    char key[LONGEST_REMEMBERED_QUESTION * sizeof "ffffffff" + 1];
+    size_t fits;
+
+    counters->count = 0;
+    for (size_t i = 0; i < held->count; i++)
+        if (packing->demands->at[held->at[i]].pool == pool)
+            packing->out_of_memory |= !LIST_PUSH(&packing->arena, counters, held->at[i]);
+    if (counters->count < 2)
+        return true;
+    qsort(counters->at, counters->count, sizeof *counters->at, compare_indices);
+    if (counters->count > LONGEST_REMEMBERED_QUESTION)
+        return ask(packing, counters);
+    for (size_t i = 0, length = 0; i < counters->count; i++)
+        length += (size_t)snprintf(key + length, sizeof key - length, "%x ", counters->at[i]);
+    packing->work += counters->count;
+    if (map_get_index(&packing->answers, key, &fits))
+        return fits;
+    fits = ask(packing, counters);
+    const char *kept_key = arena_string(&packing->arena, key);
+    packing->out_of_memory |= !kept_key || !map_put_index(&packing->answers, &packing->arena, kept_key, fits);
+    return fits;
 }
 
 /* Asks once about each pool with unpublished slots that gained a counter since `first_new`. */
@@ -253,6 +285,7 @@ static bool sources_accept(struct packing *packing, const struct index_list *hel
 
 bool packing_add(struct packing *packing, uint32_t pass, const struct index_list *counters, bool keep)
 {
+    struct packing_mark mark = packing_mark(packing, pass);
     bool is_new = pass == packing->passes.count, fits = true;
 
     if (is_new && packing->passes.count < packing->passes.capacity)
@@ -262,28 +295,56 @@ bool packing_add(struct packing *packing, uint32_t pass, const struct index_list
     if (packing->out_of_memory)
         return false;
 
-    struct index_list *held = &packing->passes.at[pass];
-    size_t held_before = held->count;
-    packing->undo.count = 0;
     for (size_t i = 0; fits && i < counters->count; i++)
         fits = add_counter(packing, pass, counters->at[i]);
-    fits = fits && !packing->out_of_memory && sources_accept(packing, held, held_before);
-    if (fits && keep)
-        return true;
-    while (packing->undo.count) {
+    fits = fits && !packing->out_of_memory && sources_accept(packing, &packing->passes.at[pass], mark.held_count);
+    if (!fits || !keep)
+        packing_go_back(packing, mark);
+    return fits;
+}
+
+bool packing_holds(const struct packing *packing, uint32_t pass, const struct index_list *counters)
+{
+    for (size_t i = 0; i < counters->count; i++)
+        if (!tally_get(packing, key_of(pass, HOLDS_COUNTER, counters->at[i])))
+            return false;
+    return true;
+}
+
+bool packing_is_full(const struct packing *packing, uint32_t pass, const struct demand *demand)
+{
+    return pass < packing->passes.count &&
+           tally_get(packing, key_of(pass, HOLDS_ID, demand->pool)) >= block_pool(demand->counter->block)->slots;
+}
+
+struct packing_mark packing_mark(const struct packing *packing, uint32_t pass)
+{
+    size_t held_count = pass < packing->passes.count ? packing->passes.at[pass].count : 0;
+
+    return (struct packing_mark){pass, packing->passes.count, held_count, packing->undo.count};
+}
+
+void packing_go_back(struct packing *packing, struct packing_mark mark)
+{
+    while (packing->undo.count > mark.undo_count) {
         struct tally old = packing->undo.at[--packing->undo.count];
         slot_of(packing->tallies, packing->tally_room, old.key)->value = old.value;
     }
-    held->count = held_before;
-    packing->passes.count -= is_new;
-    return fits;
+    packing->passes.at[mark.pass].count = mark.held_count;
+    packing->passes.count = mark.pass_count;
 }
 
 void packing_clear(struct packing *packing)
 {
+    if (packing->tally_room > LEAST_TALLY_ROOM && packing->tally_room / 16 > packing->undo.count) {
+        free(packing->tallies);
+        packing->tallies = NULL;
+        packing->tally_room = 0;
+    }
     if (packing->tallies)
         memset(packing->tallies, 0, packing->tally_room * sizeof *packing->tallies);
     packing->tally_count = 0;
+    packing->undo.count = 0;
     packing->passes.count = 0;
 }
 

@@ -1,5 +1,6 @@
-/* plan.c: the search. First fit, largest first, nearly always meets the lower bound. Where it does not, the passes are
- * shuffled and packed again, within a fixed amount of work, so that the result never depends on the clock. */
+/* plan.c: the search. First fit, largest first, nearly always meets the lower bound. Where it does not, a small problem
+ * is tried in every way, and the passes of another are shuffled and packed again. Both stop after a fixed amount of
+ * work, so that the result never depends on the clock. */
 #include "plan/plan.h"
 
 #include <stdio.h>
@@ -15,6 +16,9 @@ enum {
     LARGE_PROBLEM = 256, /* parcels, above which first fit does not go back over passes that were too full */
     RECENT_PASSES = 8,   /* how many of the passes that hold a counter are tried for a parcel that shares it */
     MOST_CANDIDATES = 16,
+    SMALL_PROBLEM = 48,     /* parcels, up to which every way is tried */
+    TRIES_AT_FIRST = 65536, /* of passes by first fit: all that a problem below LARGE_PROBLEM can need */
+    TRIES_PER_PARCEL = 64,  /* added to them, which keeps the time linear */
 };
 
 /* Counters that go into one pass together: a bundle, or one counter of a bundle that is split. */
@@ -35,16 +39,12 @@ struct planner {
     struct parcel **order;
     struct index_list *holders; /* for each counter, the passes that hold it */
     uint32_t *resume_at;        /* for each shape, the first pass that may have room */
+    uint32_t *open_at;          /* for each pool, the first pass in which it is not full */
     size_t shape_count;
+    size_t tries_left;
     uint64_t random;
+    bool source_wavered; /* it refused what it had accepted */
 };
-
-static int compare_indices(const void *a, const void *b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-
-    return (x > y) - (x < y);
-}
 
 /* ---- Parcels ---- */
 
@@ -66,6 +66,10 @@ static int refuse_counter(const struct metric *counter, struct hwtally_error *er
     if (pool->slots == 0)
         return FAIL(error, HWTALLY_ERROR_INVALID, "Leave it out, or correct the block's slots in the catalog.",
                     "%s cannot be counted: its block %s has no slots", counter->name, pool->name);
+    if (metric_slots(counter) <= pool->slots && counter->block->isolated && counter->block->stage)
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Remove 'isolated' or 'stage' from the block in the catalog.",
+                    "%s cannot be counted: its block %s is isolated, which rules out its own stage %s", counter->name,
+                    counter->block->name, counter->block->stage);
     return FAIL(error, HWTALLY_ERROR_INVALID, "Leave it out, or correct the catalog.",
                 "%s cannot be counted: it takes %u slot%s, and fits no pass of the block %s", counter->name,
                 metric_slots(counter), metric_slots(counter) == 1 ? "" : "s", pool->name);
@@ -175,22 +179,44 @@ static bool try_pass(struct planner *planner, struct parcel *parcel, uint32_t pa
     return true;
 }
 
+/* Skips the passes in which one of the parcel's pools is full, and in a large problem those that its shape has left. */
+static uint32_t first_pass_to_try(struct planner *planner, const struct parcel *parcel)
+{
+    uint32_t first = planner->resume_at[parcel->shape];
+
+    for (size_t i = 0; i < parcel->counters.count; i++) {
+        const struct demand *demand = &planner->demands.at[parcel->counters.at[i]];
+        uint32_t *open_at = &planner->open_at[demand->pool];
+        while (packing_is_full(&planner->packing, *open_at, demand))
+            ++*open_at;
+        if (*open_at > first && !planner->holders[parcel->counters.at[i]].count)
+            first = *open_at;
+    }
+    return first;
+}
+
 static bool place(struct planner *planner, struct parcel *parcel)
 {
     struct candidate candidates[MOST_CANDIDATES];
     size_t candidate_count = find_candidates(planner, parcel, candidates);
-    uint32_t *resume_at = &planner->resume_at[parcel->shape];
+    uint32_t pass_count = (uint32_t)planner->packing.passes.count;
 
     for (size_t i = 0; i < candidate_count; i++)
         if (try_pass(planner, parcel, candidates[i].pass))
             return true;
-    for (uint32_t pass = *resume_at; pass <= planner->packing.passes.count; pass++) {
+    planner->tries_left += TRIES_PER_PARCEL;
+    for (uint32_t pass = first_pass_to_try(planner, parcel); pass <= pass_count; pass++) {
+        /* The newest passes are the likeliest to have room, so the last tries are kept for them. */
+        if (planner->tries_left <= TRIES_PER_PARCEL && pass_count - pass >= planner->tries_left)
+            pass = pass_count + 1 - (uint32_t)planner->tries_left;
+        planner->tries_left--;
         if (!try_pass(planner, parcel, pass))
             continue;
         if (planner->parcels.count > LARGE_PROBLEM)
-            *resume_at = pass;
+            planner->resume_at[parcel->shape] = pass;
         return true;
     }
+    planner->source_wavered = !planner->packing.out_of_memory;
     return false;
 }
 
@@ -198,6 +224,8 @@ static bool pack(struct planner *planner)
 {
     packing_clear(&planner->packing);
     memset(planner->resume_at, 0, planner->shape_count * sizeof *planner->resume_at);
+    memset(planner->open_at, 0, planner->demands.id_count * sizeof *planner->open_at);
+    planner->tries_left = TRIES_AT_FIRST;
     for (size_t i = 0; i < planner->demands.count; i++)
         planner->holders[i].count = 0;
     for (size_t i = 0; i < planner->parcels.count; i++)
@@ -254,7 +282,7 @@ static size_t count_rivals(struct planner *planner)
             k++;
         if (k == count)
             planner->order[count++] = &planner->parcels.at[i];
-        packing->work += k * packing->tally_room / 64; /* for clearing the table */
+        packing->work += k * 4; /* for clearing the table */
     }
     for (size_t i = 0; i < planner->parcels.count; i++)
         planner->order[i] = &planner->parcels.at[i];
@@ -277,12 +305,35 @@ static bool find_lower_bound(struct planner *planner, struct plan *plan)
     for (size_t i = 0; i < planner->parcels.count; i++)
         for (size_t k = 0; k < planner->parcels.at[i].counters.count; k++)
             is_used[planner->parcels.at[i].counters.at[k]] = true;
-    plan->lower_bound = plan_lower_bound(&planner->demands, is_used, &planner->scratch);
-    if (plan->lower_bound && plan->lower_bound < plan->pass_count) {
-        size_t rivals = count_rivals(planner);
-        plan->lower_bound = rivals > plan->lower_bound ? rivals : plan->lower_bound;
+    size_t by_slots = plan_lower_bound(&planner->demands, is_used, &planner->scratch);
+    size_t by_rivals = by_slots < plan->pass_count ? count_rivals(planner) : 0;
+    if (by_slots > plan->lower_bound)
+        plan->lower_bound = by_slots;
+    if (by_rivals > plan->lower_bound)
+        plan->lower_bound = by_rivals;
+    return by_slots > 0;
+}
+
+/* Finds a plan with fewer passes for as long as there is one. Where there is none, that is a lower bound. */
+static void try_every_way(struct planner *planner, struct plan *plan)
+{
+    size_t count = planner->parcels.count, work_limit = planner->packing.work + SPARE_WORK / 2;
+    struct index_list parcels[SMALL_PROBLEM];
+    uint32_t pass_of[SMALL_PROBLEM];
+
+    for (size_t i = 0; i < count; i++)
+        parcels[i] = planner->parcels.at[i].counters;
+    while (plan->pass_count > plan->lower_bound) {
+        enum verdict verdict =
+            packing_exhaust(&planner->packing, parcels, count, plan->pass_count - 1, work_limit, pass_of);
+        if (verdict == VERDICT_IMPOSSIBLE)
+            plan->lower_bound = plan->pass_count;
+        if (verdict != VERDICT_FITS)
+            return;
+        for (size_t i = 0; i < count; i++)
+            planner->parcels.at[i].pass = pass_of[i];
+        keep_as_best(planner, plan);
     }
-    return plan->lower_bound > 0;
 }
 
 static bool search(struct planner *planner, struct plan *plan)
@@ -293,15 +344,19 @@ static bool search(struct planner *planner, struct plan *plan)
     planner->order = ARENA_NEW(&planner->scratch, struct parcel *, count);
     planner->holders = ARENA_NEW(&planner->scratch, struct index_list, planner->demands.count);
     planner->resume_at = ARENA_NEW(&planner->scratch, uint32_t, count);
-    if (!planner->order || !planner->holders || !planner->resume_at || !find_shapes(planner))
+    planner->open_at = ARENA_NEW(&planner->scratch, uint32_t, planner->demands.id_count);
+    if (!planner->order || !planner->holders || !planner->resume_at || !planner->open_at || !find_shapes(planner))
         return false;
     for (size_t i = 0; i < count; i++)
         planner->order[i] = &planner->parcels.at[i];
     if (!pack(planner))
         return false;
     keep_as_best(planner, plan);
-    if (!find_lower_bound(planner, plan))
+    plan->lower_bound = 2; /* one pass has been tried, so two need no more questions to a source */
+    if (plan->pass_count > 2 && !find_lower_bound(planner, plan))
         return false;
+    if (count <= SMALL_PROBLEM)
+        try_every_way(planner, plan);
 
     size_t work_limit = planner->packing.work + SPARE_WORK;
     for (unsigned round = 0;
@@ -312,7 +367,10 @@ static bool search(struct planner *planner, struct plan *plan)
         if (planner->packing.passes.count <= plan->pass_count)
             keep_as_best(planner, plan);
     }
-    return true;
+    /* A source's slots are inferred from its answers, and the plan in hand outweighs that. */
+    if (plan->lower_bound > plan->pass_count)
+        plan->lower_bound = plan->pass_count;
+    return !planner->packing.out_of_memory;
 }
 
 /* ---- The result ---- */
@@ -408,7 +466,7 @@ static int solve(struct planner *planner, struct arena *arena, struct plan *plan
             TRY(add_bundle(planner, i, plan, error));
         if (!planner->parcels.count || !search(planner, plan) || !collect_passes(planner, arena, plan) ||
             !add_reference(planner, arena, plan))
-            return planner->packing.out_of_memory || !planner->packing.work
+            return !planner->source_wavered
                        ? FAIL_NO_MEMORY(error)
                        : FAIL(error, HWTALLY_ERROR_SYSTEM, "Stop other profilers, and try again.",
                               "the counters that fit one pass changed while they were being planned");

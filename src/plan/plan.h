@@ -1,4 +1,4 @@
-/* plan.h: packs counters into the fewest passes that the hardware allows. docs/passes.md states the rules. */
+/* plan.h: packs counters into the fewest passes that the hardware allows. docs/planner.md states the rules. */
 #ifndef PLAN_PLAN_H
 #define PLAN_PLAN_H
 
