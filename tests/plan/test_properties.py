@@ -61,10 +61,32 @@ def test_a_plan_is_legal_and_the_same_in_any_order(hwtally, count, size):
         assert plan_of(hwtally, write_catalog(hwtally, catalog), request) == plan
 
 
-def test_a_small_plan_has_the_fewest_passes_and_the_bound_is_no_higher(hwtally):
+def test_a_small_plan_has_the_fewest_passes_and_proves_it(hwtally):
     for seed in seeds(hwtally, 300):
-        catalog, request = random_problem(seed, 4, 12, 7)
+        catalog, request = random_problem(seed, 4, 14, 9)
         rules = Rules(catalog)
         plan = plan_of(hwtally, write_catalog(hwtally, catalog), request)
         rules.check(request, plan)
-        assert plan["lower_bound"] <= rules.fewest_passes(request) == len(plan["passes"]), seed
+        assert plan["lower_bound"] == rules.fewest_passes(request) == len(plan["passes"]), seed
+
+
+def test_the_bound_of_a_larger_problem_is_no_higher_than_a_planted_plan(hwtally):
+    """Too large to try every way: the metrics are drawn from passes that are known to be legal."""
+    for seed in seeds(hwtally, 40):
+        rng = random.Random(seed)
+        catalog, _ = random_problem(seed, 6, 200, 0)
+        rules = Rules(catalog)
+        unused, planted = list(rules.counters), rng.randint(3, 20)
+        for _ in range(planted):
+            held = []
+            for name in rng.sample(unused, min(len(unused), 60)):
+                if rules.is_legal(held + [name]):
+                    held.append(name)
+                    unused.remove(name)
+            wholes = [[name] for name in held] + [rng.sample(held, min(2, len(held))) for _ in held]
+            for inputs in wholes:
+                catalog["metrics"].append(sum_of(f"m{len(catalog['metrics'])}", inputs))
+        request = [metric["name"] for metric in catalog["metrics"]]
+        plan = plan_of(hwtally, write_catalog(hwtally, catalog), request)
+        Rules(catalog).check(request, plan)
+        assert plan["lower_bound"] <= planted, seed
