@@ -132,26 +132,19 @@ static void a_watchdog_takes_the_fixed_counter_of_cycles(void **state)
     expect(&(struct pmu){.general = 4, .has_watchdog = true}, "cigggggggg", "", 3);
 }
 
-/* Three of the wide ones fill a pass, which does not make it a pass of three. */
+/* Three metrics of 4 slots and three of 3 fill three passes of 7, where first fit takes four. WWWg fills a pass too,
+ * but to conclude that a pass holds four counters would make four passes look the best. */
 static void counters_that_take_two_slots_do_not_raise_the_bound(void **state)
 {
-    (void)state;
-    expect(&(struct pmu){.general = 6}, "WWWgggggg", "", 2);
-    expect(&(struct pmu){.general = 6}, "WWWgggggggggggg", "", 3);
-}
-
-/* Metrics of 3, 3, 2, 2, 2, 2, 2 and 2 slots fill three passes of six; one that mixes a 3 with a 2 wastes a slot. */
-static void the_bound_does_not_end_the_search_early(void **state)
-{
-    static uint32_t inputs[][3] = {{0, 6}, {3, 4, 5}, {1}, {2}, {7, 8}, {9, 10}, {11, 12}, {13, 14}};
-    static const size_t counts[] = {2, 3, 1, 1, 2, 2, 2, 2};
-    struct pmu pmu = {.general = 6};
+    struct pmu pmu = {.general = 7};
 
     (void)state;
-    set_up(&pmu, "WWWgggggggggggg", "");
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        pmu.bundles[i] = (struct index_list){inputs[i], counts[i], counts[i]};
-    pmu.problem.bundle_count = COUNT_OF(counts);
+    set_up(&pmu, "WWWWWWggggggggg", "");
+    for (size_t i = 0; i < 3; i++) {
+        pmu.bundles[i] = (struct index_list){&pmu.positions[2 * i], 2, 2};
+        pmu.bundles[3 + i] = (struct index_list){&pmu.positions[6 + 3 * i], 3, 3};
+    }
+    pmu.problem.bundle_count = 6;
     solve(&pmu, 3);
     arena_free(&pmu.arena);
 }
@@ -219,7 +212,6 @@ int main(void)
         cmocka_unit_test(what_fits_takes_one_question),
         cmocka_unit_test(a_watchdog_takes_the_fixed_counter_of_cycles),
         cmocka_unit_test(counters_that_take_two_slots_do_not_raise_the_bound),
-        cmocka_unit_test(the_bound_does_not_end_the_search_early),
         cmocka_unit_test(a_metric_is_split_only_if_the_source_refuses_it),
         cmocka_unit_test(the_reference_is_the_first_that_costs_no_pass),
         cmocka_unit_test(a_reference_that_was_asked_for_is_counted_once_a_pass),

@@ -1,6 +1,9 @@
 """Each rule on a case with a known answer, the refusals, and the largest request."""
+import platform
+
 import pytest
 
+from harness import watched
 from plan.rules import Rules, plan_of, sum_of, write_catalog
 
 
@@ -68,7 +71,17 @@ def test_the_largest_request(optimised, block_count, keys, passes):
     assert (len(plan["passes"]), plan["lower_bound"]) == (passes, passes)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs libpfm4's tables for x86")
 @pytest.mark.parametrize("chip, passes", [("skx", 3), ("spr", 3), ("amd64_fam19h_zen3", 2)])
 def test_an_absent_cpu_has_four_slots_on_intel_and_six_on_zen(hwtally, chip, passes):
     plan = hwtally.json("plan", "--chip", chip, "-e", ",".join(f"r1{code:02x}" for code in range(12)))
     assert (len(plan["passes"]), plan["lower_bound"]) == (passes, passes)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other CPUs have another number of watchpoints")
+def test_the_kernel_says_that_ten_watched_words_need_three_passes(anyone):
+    words = [watched(word) for word in range(10)]
+    plan = anyone.json("plan", "-e", ",".join(words))
+    assert sorted(name for one in plan["passes"] for name in one["counters"]) == sorted(words)
+    assert max(len(one["counters"]) for one in plan["passes"]) == 4
+    assert (len(plan["passes"]), plan["lower_bound"]) == (3, 3)
