@@ -4,8 +4,6 @@
  * "all", and one for the isolated blocks and the stage "all". Their needs add up. Every other block can ride along in
  * any class but an exclusive one.
  */
-#include <string.h>
-
 #include "plan/packing.h"
 
 struct usage {
@@ -31,51 +29,62 @@ static void raise_to(size_t *need, size_t at_least)
         *need = at_least;
 }
 
+/* The counters of a pool whose slots are not published. The first `chosen` of them fit together. */
 struct probe {
-    const struct demands *demands;
-    const bool *is_used;
-    const struct metric **chosen;
-    uint32_t pool;
-    size_t count;
+    const struct plan_problem *problem;
+    const struct metric **at;
+    size_t count, chosen;
 };
 
-/* Adds every counter of the pool that still fits, but for `left_out`. Gives whether any did not. */
-static bool fill(struct probe *probe, const struct metric *left_out)
+static void swap(const struct probe *probe, size_t a, size_t b)
 {
-    const struct plan_problem *problem = probe->demands->problem;
-    bool any_refused = false;
+    const struct metric *kept = probe->at[a];
 
-    for (size_t i = 0; i < probe->demands->count; i++) {
-        const struct demand *demand = &probe->demands->at[i];
-        bool is_new = probe->is_used[i] && demand->pool == probe->pool && demand->counter != left_out;
-        for (size_t k = 0; is_new && k < probe->count; k++)
-            is_new = probe->chosen[k] != demand->counter;
-        if (!is_new)
-            continue;
-        probe->chosen[probe->count] = demand->counter;
-        if (!probe->count || problem->fits(problem->data, probe->chosen, probe->count + 1))
-            probe->count++;
-        else
-            any_refused = true;
+    probe->at[a] = probe->at[b];
+    probe->at[b] = kept;
+}
+
+static bool one_more_fits(const struct probe *probe)
+{
+    return !probe->chosen || probe->problem->fits(probe->problem->data, probe->at, probe->chosen + 1);
+}
+
+/* Chooses two neighbours among the others in place of `member`, if any two fit. */
+static void trade_for_two(struct probe *probe, size_t member)
+{
+    for (size_t other = probe->chosen; other + 1 < probe->count; other++) {
+        swap(probe, member, other);
+        swap(probe, probe->chosen, other + 1);
+        if (one_more_fits(probe)) {
+            probe->chosen++;
+            return;
+        }
+        swap(probe, probe->chosen, other + 1);
+        swap(probe, member, other);
     }
-    return any_refused;
 }
 
 /* The most counters that a source takes at once. Where each takes one slot, any set to which none can be added is that
- * large. Some take two, as AMD's FLOP events do, so each member is also given up once, to see if two replace it. */
-static size_t ask_capacity(struct probe probe)
+ * large. Some take two, as AMD's FLOP events do, so each member is also offered in trade for two others. */
+static size_t ask_capacity(const struct demands *demands, const bool *is_used, uint32_t pool,
+                           const struct metric **room)
 {
-    if (!fill(&probe, NULL))
-        return probe.count;
-    for (size_t left = probe.count; left > 0; left--) {
-        const struct metric *given_up = probe.chosen[0];
-        size_t before = probe.count--;
-        memmove(probe.chosen, probe.chosen + 1, probe.count * sizeof *probe.chosen);
-        fill(&probe, given_up);
-        if (probe.count < before)
-            probe.chosen[probe.count++] = given_up;
+    struct probe probe = {.problem = demands->problem, .at = room};
+
+    for (size_t i = 0; i < demands->count; i++) {
+        if (!is_used[i] || demands->at[i].pool != pool)
+            continue;
+        room[probe.count] = demands->at[i].counter;
+        swap(&probe, probe.chosen, probe.count);
+        if (one_more_fits(&probe))
+            probe.chosen++;
+        else
+            swap(&probe, probe.chosen, probe.count);
+        probe.count++;
     }
-    return probe.count;
+    for (size_t member = 0; member < probe.chosen; member++)
+        trade_for_two(&probe, member);
+    return probe.chosen;
 }
 
 static void count_demand(const struct demand *demand, struct usage *usage)
@@ -147,9 +156,8 @@ size_t plan_lower_bound(const struct demands *demands, const bool *is_used, stru
         if (!is_used[i])
             continue;
         if (slots != SLOTS_UNLIMITED && !usage[demand->pool].capacity)
-            usage[demand->pool].capacity = slots == SLOTS_ASK_SOURCE
-                                               ? ask_capacity((struct probe){demands, is_used, chosen, demand->pool, 0})
-                                               : slots;
+            usage[demand->pool].capacity =
+                slots == SLOTS_ASK_SOURCE ? ask_capacity(demands, is_used, demand->pool, chosen) : slots;
         count_demand(demand, usage);
     }
     for (size_t i = 0; i < demands->count; i++)
