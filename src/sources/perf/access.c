@@ -1,7 +1,8 @@
 #include "sources/perf/access.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,42 +49,35 @@ static int try_dummy(bool with_kernel)
     return 0;
 }
 
+static bool is_passing(int cause)
+{
+    return cause == EMFILE || cause == ENFILE || cause == ENOMEM; /* the real open will report it */
+}
+
 const struct access *access_of(struct perf *perf)
 {
     if (!perf->access.known) {
         int kernel = try_dummy(true), user = kernel ? try_dummy(false) : 0;
-        bool is_passing = user == EMFILE || user == ENFILE || user == ENOMEM; /* the real open will report it */
-        if (!is_passing)
+        if (!is_passing(kernel) && !is_passing(user))
             perf->access = (struct access){true, user, kernel};
     }
     return &perf->access;
 }
 
-static bool own_status_field(struct perf *perf, const char *key, char *value, size_t size)
+/* The kernel's first check, before any permission, is of the flags. A filter answers before the kernel looks at all. */
+static bool is_filtered(void)
 {
-    char status[4096];
-    const char *line =
-        root_read(&perf->host->root, status, sizeof status, "/proc/self/status") ? strstr(status, key) : NULL;
-
-    if (line)
-        snprintf(value, size, "%.*s", (int)strcspn(line + strlen(key), "\n"), line + strlen(key));
-    return line != NULL;
+    return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) == SECCOMP_MODE_FILTER &&
+           syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0ul) < 0 && errno != EINVAL;
 }
 
-static bool is_under_seccomp(struct perf *perf)
+/* Not where we are refused what the level allows, or allowed what it forbids: a lower level would change nothing. */
+static bool is_level_to_blame(const struct access *access, int64_t level, enum need need)
 {
-    char mode[16];
+    bool is_barred_anyway = access->user_errno && level <= NEED_USER_MODE;
+    bool is_privileged = access->known && !access->kernel_errno && level > NEED_KERNEL_MODE;
 
-    return own_status_field(perf, "\nSeccomp:\t", mode, sizeof mode) && text_equal(mode, "2");
-}
-
-/* The kernel checks the attributes' address before any permission but Debian's level 3, which answers EACCES. A filter
- * answers before the kernel looks at all. */
-static bool is_filtered(struct perf *perf, int cause)
-{
-    if (!is_under_seccomp(perf) || syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) >= 0)
-        return false;
-    return errno != EFAULT && cause != EACCES;
+    return level > need && !is_barred_anyway && !is_privileged;
 }
 
 struct condition access_explain(struct perf *perf, int cause, enum need need, const char **tag)
@@ -98,26 +92,29 @@ struct condition access_explain(struct perf *perf, int cause, enum need need, co
     if (cause == EMFILE || cause == ENFILE)
         return (struct condition){HWTALLY_STATUS_FAILED, "there are too few file descriptors; raise `ulimit -n`"};
     bool is_refusal = cause == EACCES || cause == EPERM;
+    bool has_level = root_read_number(&host->root, &level, "/proc/sys/kernel/perf_event_paranoid");
     *tag = "seccomp";
-    if ((is_refusal || cause == ENOSYS) && is_filtered(perf, cause))
+    if ((is_refusal || (cause == ENOSYS && has_level)) && is_filtered())
         return (struct condition){HWTALLY_STATUS_DENIED,
                                   "a seccomp filter, as containers have, blocks perf_event_open; start the container "
                                   "with `--cap-add PERFMON`, or allow that call in its seccomp profile"};
     *tag = "no_perf_events";
-    if (cause == ENOSYS)
-        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                  "this kernel has no perf events; use one built with CONFIG_PERF_EVENTS"};
+    if (cause == ENOSYS || cause == ENODEV)
+        return (struct condition){
+            HWTALLY_STATUS_UNSUPPORTED,
+            "this kernel or sandbox has no perf events; use a kernel built with CONFIG_PERF_EVENTS"};
     *tag = "paranoid";
-    if (is_refusal && root_read_number(&host->root, &level, "/proc/sys/kernel/perf_event_paranoid") && level > need)
+    if (is_refusal && has_level && is_level_to_blame(&perf->access, level, need))
         return host_condition(host, HWTALLY_STATUS_DENIED,
                               "kernel.perf_event_paranoid is %d, which forbids %s without privilege; run "
                               "`sudo sysctl kernel.perf_event_paranoid=%d`",
                               (int)level, forbidden[need], (int)need);
     *tag = "refused";
     if (is_refusal)
-        return (struct condition){HWTALLY_STATUS_DENIED,
-                                  "the kernel refuses this user, though perf_event_paranoid allows it; run as root or "
-                                  "with CAP_PERFMON, and check the policy of SELinux or AppArmor"};
+        return (struct condition){
+            HWTALLY_STATUS_DENIED,
+            "the kernel refuses this user, and not because of perf_event_paranoid; run as root or "
+            "with CAP_PERFMON, and check the policy of SELinux or AppArmor"};
     *tag = "failed";
     return host_condition(host, HWTALLY_STATUS_FAILED, "perf_event_open failed: %s; see `dmesg` for the kernel's side",
                           strerror(cause));
@@ -149,6 +146,9 @@ struct condition access_explain_event(struct perf *perf, const struct event *eve
         return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
                                   "the CPU cannot watch that address in that way; align the address to the length, "
                                   "and use w or rw, since x86 cannot watch reads alone"};
+    if (is_unknown && event->class == EVENT_OTHER_PMU && (event->mode == MODE_USER || event->mode == MODE_KERNEL))
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "its PMU cannot tell user from kernel mode; drop the modifier"};
     if (is_unknown)
         return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
                                   "this CPU or kernel lacks the event; `hwtally list` shows those that open"};
@@ -210,7 +210,7 @@ struct approach access_approach(struct perf *perf, const struct event *event, co
     if (is_one_mode && is_clock(event))
         return refusal((struct condition){HWTALLY_STATUS_UNSUPPORTED,
                                           "the kernel's clocks cannot tell user from kernel mode; drop the modifier"});
-    if (event->mode == MODE_USER && event->class != EVENT_OTHER_PMU && needs_kernel_mode(event))
+    if (event->mode == MODE_USER && event->class == EVENT_SOFTWARE && needs_kernel_mode(event))
         return refusal((struct condition){HWTALLY_STATUS_UNSUPPORTED,
                                           "it happens in kernel mode, so :u would always read 0; drop the modifier"});
     if (target->kind == HWTALLY_TARGET_SYSTEM || event_counts_system_only(event)) {
@@ -222,7 +222,8 @@ struct approach access_approach(struct perf *perf, const struct event *event, co
     if (access->user_errno && !is_one_mode && accounts_cover(event, target))
         return (struct approach){.method = METHOD_ACCOUNTS};
     if (access->user_errno) {
-        bool needs_kernel = event->mode >= MODE_KERNEL || (needs_kernel_mode(event) && !is_about_scheduling(event));
+        bool needs_kernel =
+            event->mode >= MODE_KERNEL || (!is_one_mode && needs_kernel_mode(event) && !is_about_scheduling(event));
         return refusal(
             access_explain_event(perf, event, access->user_errno, needs_kernel ? NEED_KERNEL_MODE : NEED_USER_MODE));
     }

@@ -77,11 +77,13 @@ static struct group *group_for(struct attachment *attachment, enum event_class c
     return group;
 }
 
-/* A group's turn is its place among the groups of its block. Gives 0 or an errno. */
+/* A group's turn is its place among the groups of its block. Gives 0 or an errno.
+ * Groups that the kernel rotates get a clock too: it may drop a child's last wait for a slot from the enabled time. */
 static int schedule_turns(struct attachment *attachment, struct group *group, const struct channel *channel,
                           struct site site)
 {
     const struct pass_request *request = attachment->request;
+    unsigned turn = 0, turns = 0;
 
     for (size_t i = 0; i < request->channel_count; i++) {
         const struct channel *other = &request->channels[i];
@@ -89,11 +91,15 @@ static int schedule_turns(struct attachment *attachment, struct group *group, co
         for (size_t k = 0; is_first && k < i; k++)
             is_first = request->channels[k].counter->block != other->counter->block ||
                        request->channels[k].group != other->group;
-        group->turns += is_first;
-        group->turn += is_first && other->group < channel->group;
+        turns += is_first;
+        turn += is_first && other->group < channel->group;
     }
-    if (group->turns < 2)
+    if (turns < 2)
         return 0;
+    if (request->rotation_ns) {
+        group->turn = turn;
+        group->turns = turns;
+    }
     struct group *clock = group_for(attachment, EVENT_SOFTWARE, attachment, 0, site);
     struct perf_event_attr attr = event_dummy_attr();
     attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -113,7 +119,7 @@ static int open_part(struct attachment *attachment, const struct channel *channe
     struct group *group = group_for(attachment, event->class, part->pmu, number, site);
     int cause = group ? 0 : ENOMEM;
 
-    if (!cause && !group->events.count && !group->turns && rotates && attachment->request->rotation_ns)
+    if (!cause && !group->events.count && rotates && (attachment->request->rotation_ns || site.task > 0))
         cause = schedule_turns(attachment, group, channel, site);
     if (!cause && !group->events.count && event->class == EVENT_TOPDOWN) {
         struct perf_event_attr slots = attr;
@@ -130,7 +136,7 @@ static int open_part(struct attachment *attachment, const struct channel *channe
 
 static const struct condition one_core_type = {
     HWTALLY_STATUS_PARTIAL, "only one of this CPU's core types has the event, and the time on the others is left out; "
-                            "keep the program on that type with taskset"};
+                            "nothing is left out if taskset keeps the program on that type"};
 
 static const struct condition someone_elses = {
     HWTALLY_STATUS_DENIED, "this user may not watch that process; run hwtally as the process's owner, or as root"};
@@ -261,11 +267,32 @@ static int open_channels(struct attachment *attachment)
     return 0;
 }
 
+static bool has_later_part(const struct group *group)
+{
+    for (size_t i = 0; i < group->outlets.count; i++)
+        if (group->outlets.at[i].is_later_part)
+            return true;
+    return false;
+}
+
+/* An event of the second core type alone may have opened that type's group before the first's. */
+static void put_later_parts_last(struct perf_pass *pass)
+{
+    for (size_t i = 0, placed = 0; i < pass->groups.count; i++) {
+        struct group *group = pass->groups.at[i];
+        if (has_later_part(group))
+            continue;
+        pass->groups.at[i] = pass->groups.at[placed];
+        pass->groups.at[placed++] = group;
+    }
+}
+
 /* Last to first, so that of the parts of a hybrid event the first has been enabled the shortest: see read_groups. */
 static void start_groups(struct attachment *attachment)
 {
     struct perf_pass *pass = attachment->pass;
 
+    put_later_parts_last(pass);
     for (size_t i = pass->groups.count; i-- > 0;) {
         struct group *group = pass->groups.at[i];
         if (attachment->uses_shortcuts)

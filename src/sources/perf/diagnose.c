@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "sources/perf/access.h"
+#include "sources/perf/group.h"
 #include "sources/perf/names.h"
 #include "sources/perf/source.h"
 
@@ -79,16 +80,20 @@ static void check_permissions(const struct doctor *doctor)
         report_ok(doctor, "whole CPUs", "`stat -a` works");
 }
 
-/* How many copies of one event fit together. */
-static size_t count_slots(const struct doctor *doctor, const struct metric *counter)
+/* Finds how many copies of one event fit together. Without descriptors to try them with, any number seems to. */
+static void report_slots(const struct doctor *doctor, const char *subject, const struct metric *counter,
+                         const char *what)
 {
-    const struct metric *copies[32];
-    size_t count = 0;
+    const struct metric *copies[GROUP_MOST_EVENTS];
 
-    do
-        copies[count++] = counter;
-    while (count < COUNT_OF(copies) && perf_fits(doctor->perf, copies, count, &this_thread));
-    return count - 1;
+    for (size_t count = 0; count < COUNT_OF(copies); count++) {
+        copies[count] = counter;
+        if (!perf_fits(doctor->perf, copies, count + 1, &this_thread)) {
+            report_ok(doctor, subject, "%zu %s", count, what);
+            return;
+        }
+    }
+    report_ok(doctor, subject, "they can be counted");
 }
 
 static void check_hardware(const struct doctor *doctor)
@@ -103,8 +108,8 @@ static void check_hardware(const struct doctor *doctor)
         report(doctor, "hardware events", cores->count ? cause_of(doctor, condition, NEED_USER_MODE) : "no_pmu",
                condition);
     else
-        report_ok(doctor, "hardware events", "%zu can be counted at once%s", count_slots(doctor, &counter),
-                  cores->count > 1 ? ", on every core type" : "");
+        report_slots(doctor, "hardware events", &counter,
+                     cores->count > 1 ? "can be counted at once, on every core type" : "can be counted at once");
     if (doctor->perf->access.user_errno)
         return;
     snprintf(name, sizeof name, "mem:%p:w:u", (void *)&watched);
@@ -112,7 +117,7 @@ static void check_hardware(const struct doctor *doctor)
     if (condition.status)
         report(doctor, "breakpoints", cause_of(doctor, condition, NEED_USER_MODE), condition);
     else
-        report_ok(doctor, "breakpoints", "%zu addresses can be watched at once", count_slots(doctor, &counter));
+        report_slots(doctor, "breakpoints", &counter, "addresses can be watched at once");
 }
 
 static void check_names(const struct doctor *doctor)
@@ -138,13 +143,11 @@ static void check_names(const struct doctor *doctor)
     else
         report_ok(doctor, "native event names", "libpfm4 knows this CPU as %s", natives_chip(perf).name);
 
-    if (presets_file(perf))
-        report_ok(doctor, "PAPI presets", "defined in %s", presets_file(perf));
-    else
-        report(doctor, "PAPI presets", "missing_file",
-               (struct condition){HWTALLY_STATUS_PARTIAL,
-                                  "without PAPI's papi_events.csv only the common ones are known; install PAPI "
-                                  "(Debian: papi-tools), or name the file in PAPI_CSV_EVENT_FILE"});
+    condition = presets_condition(perf, &cause);
+    if (condition.status)
+        condition =
+            host_condition(perf->host, HWTALLY_STATUS_PARTIAL, "only the common ones are known: %s", condition.reason);
+    report(doctor, "PAPI presets", cause, condition);
 }
 
 static void check_descriptors(const struct doctor *doctor)
@@ -164,8 +167,8 @@ static void check_descriptors(const struct doctor *doctor)
     else
         report(doctor, "file descriptors", "descriptors",
                host_condition(host, HWTALLY_STATUS_PARTIAL,
-                              "the limit is %llu descriptors, too few for the default set on all CPUs; raise it with "
-                              "`ulimit -n %llu`",
+                              "the limit is %llu descriptors, too few for the default set on all CPUs; raise the hard "
+                              "limit, as root with `ulimit -n %llu` or in /etc/security/limits.conf",
                               (unsigned long long)limit.rlim_max, wanted));
 }
 
@@ -173,12 +176,12 @@ void perf_diagnose(void *self, const struct finding_sink *sink)
 {
     const struct doctor doctor = {self, sink};
 
-    if (access_of(self)->known) {
-        check_permissions(&doctor);
-        check_hardware(&doctor);
-    } else {
+    if (!access_of(self)->known) { /* every file and library would seem to be missing */
         report(&doctor, "perf events", "descriptors", access_explain(self, EMFILE, NEED_USER_MODE, NULL));
+        return;
     }
+    check_permissions(&doctor);
+    check_hardware(&doctor);
     check_names(&doctor);
     check_descriptors(&doctor);
 }

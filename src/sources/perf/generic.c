@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "model/limits.h"
 #include "sources/perf/names.h"
 
 enum {
@@ -110,57 +111,83 @@ void generic_describe_software(uint64_t config, struct metric *metric)
             describe(&generic_events[i], metric);
 }
 
-static int find_named(struct naming *naming)
+static bool match_named(const char *name, struct metric *metric, struct event_part *part)
 {
     for (size_t i = 0; i < COUNT_OF(generic_events); i++) {
         const struct generic_event *event = &generic_events[i];
-        if (!text_equal(naming->name, event->name) && !(event->alias && text_equal(naming->name, event->alias)))
+        if (!text_equal(name, event->name) && !(event->alias && text_equal(name, event->alias)))
             continue;
-        describe(event, naming->metric);
-        if (event->type == PERF_TYPE_HARDWARE)
-            return naming_add_core_event(naming, event->type, event->config);
-        naming->event.class = EVENT_SOFTWARE;
-        return naming_add_part(naming, (struct event_part){.type = event->type, .config = {event->config}});
+        describe(event, metric);
+        *part = (struct event_part){.type = event->type, .config = {event->config}};
+        return true;
     }
-    return 0;
+    return false;
 }
 
-static int find_cache_event(struct naming *naming)
+static bool match_cache_event(const char *name, struct arena *arena, struct metric *metric, struct event_part *part)
 {
     struct cache_event event;
 
-    for (size_t i = 0; text_ends_with(naming->name, "s") && i < CACHE_EVENTS; i++) {
-        if (!text_starts_with(naming->name, caches[i / 2 / COUNT_OF(cache_operations)].name) ||
-            !cache_event_at(i, &event) || !text_equal(naming->name, event.name))
+    for (size_t i = 0; text_ends_with(name, "s") && i < CACHE_EVENTS; i++) {
+        if (!text_starts_with(name, caches[i / 2 / COUNT_OF(cache_operations)].name) || !cache_event_at(i, &event) ||
+            !text_equal(name, event.name))
             continue;
-        naming->metric->description =
-            arena_format(&naming->perf->host->arena, "%s %s",
-                         cache_operations[event.operation].descriptions[event.misses], caches[event.cache].description);
-        return naming_add_core_event(naming, PERF_TYPE_HW_CACHE,
-                                     event.cache | event.operation << 8 | event.misses << 16);
+        metric->description = arena_format(arena, "%s %s", cache_operations[event.operation].descriptions[event.misses],
+                                           caches[event.cache].description);
+        *part = (struct event_part){.type = PERF_TYPE_HW_CACHE,
+                                    .config = {event.cache | event.operation << 8 | event.misses << 16}};
+        return true;
     }
-    return 0;
+    return false;
 }
 
-static int find_raw_code(struct naming *naming)
+static bool match_raw_code(const char *name, struct metric *metric, struct event_part *part)
 {
-    const char *digits = naming->name + (text_starts_with(naming->name, "r0x") ? 3 : 1);
     char number[24];
-    uint64_t code;
 
-    if (naming->name[0] != 'r' || !*digits || strlen(digits) > 16)
-        return 0;
+    if (name[0] != 'r')
+        return false;
+    const char *digits = name + (text_starts_with(name, "r0x") ? 3 : 1);
+    if (!*digits || strlen(digits) > 16)
+        return false;
     snprintf(number, sizeof number, "0x%s", digits);
-    if (!text_to_u64(number, &code))
+    *part = (struct event_part){.type = PERF_TYPE_RAW};
+    if (!text_to_u64(number, &part->config[0]))
+        return false;
+    metric->description = "A raw event code of the core PMU";
+    return true;
+}
+
+/* Words such as `read` and `race` are hexadecimal too, so here a raw code needs a decimal digit. */
+static bool match_generic(struct naming *naming, const char *name, struct metric *metric, struct event_part *part)
+{
+    return match_named(name, metric, part) || match_cache_event(name, &naming->perf->host->arena, metric, part) ||
+           (strpbrk(name, "0123456789") && match_raw_code(name, metric, part));
+}
+
+bool generic_core_event(struct naming *naming, const char *name, struct event_part *part)
+{
+    struct metric described = *naming->metric;
+
+    if (!match_generic(naming, name, &described, part) || part->type == PERF_TYPE_SOFTWARE)
+        return false;
+    *naming->metric = described;
+    return true;
+}
+
+int generic_letter_code_find(struct naming *naming)
+{
+    struct event_part part;
+
+    if (strlen(naming->name) != strlen("rcb") || !match_raw_code(naming->name, naming->metric, &part))
         return 0;
-    naming->metric->description = "A raw event code of the core PMU";
-    return naming_add_core_event(naming, PERF_TYPE_RAW, code);
+    return naming_add_core_event(naming, part.type, part.config[0]);
 }
 
 /* mem:ADDRESS[/LENGTH][:ACCESS] */
 static int find_breakpoint(struct naming *naming)
 {
-    char text[64];
+    char text[LIMIT_NAME_BYTES + 1];
     uint64_t address, length = 4;
     uint32_t type = 0;
 
@@ -192,12 +219,16 @@ static int find_breakpoint(struct naming *naming)
 
 int generic_find(struct naming *naming)
 {
+    struct event_part part;
+
     if (text_starts_with(naming->name, "mem:"))
         return find_breakpoint(naming);
-    TRY(find_named(naming));
-    if (!naming->found)
-        TRY(find_cache_event(naming));
-    return naming->found ? 0 : find_raw_code(naming);
+    if (!match_generic(naming, naming->name, naming->metric, &part))
+        return 0;
+    if (part.type != PERF_TYPE_SOFTWARE)
+        return naming_add_core_event(naming, part.type, part.config[0]);
+    naming->event.class = EVENT_SOFTWARE;
+    return naming_add_part(naming, part);
 }
 
 void generic_list(struct perf *perf, struct name_visitor *visitor)

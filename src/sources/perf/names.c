@@ -13,20 +13,10 @@ int naming_add_part(struct naming *naming, struct event_part part)
     return LIST_PUSH(&naming->perf->host->arena, &naming->event.parts, part) ? 0 : FAIL_NO_MEMORY(naming->error);
 }
 
-int naming_add_core_event(struct naming *naming, uint32_t type, uint64_t config)
+void naming_set_absent(struct naming *naming, struct condition why)
 {
-    const struct pmu_list *cores = pmu_cores(naming->perf);
-
-    naming->event.class = EVENT_CORE;
-    if (cores->count <= 1)
-        return naming_add_part(naming, (struct event_part){.type = type, .config = {config}});
-    for (size_t i = 0; i < cores->count; i++) {
-        const struct pmu *pmu = cores->at[i];
-        /* A generic event names its PMU in the upper half of its config. */
-        struct event_part part = {type, {config | (uint64_t)pmu->type << 32}, pmu};
-        TRY(naming_add_part(naming, type == PERF_TYPE_RAW ? (struct event_part){pmu->type, {config}, pmu} : part));
-    }
-    return 0;
+    naming->metric->absent = why;
+    naming->found = true;
 }
 
 /* Cuts :u, :k or :uk from the end of a name, or the same letters after the closing slash of pmu/.../. */
@@ -68,11 +58,20 @@ static const char *identity_of(struct naming *naming)
 
     if (!event->parts.count)
         return arena_format(arena, "perf %s %d", naming->name, (int)event->mode);
-    const struct event_part *part = &event->parts.at[0];
-    return arena_format(arena, "perf %04x %016llx %016llx %llx %x %zu %d", part->type,
-                        (unsigned long long)part->config[0], (unsigned long long)part->config[1],
-                        (unsigned long long)part->config[2], event->breakpoint_type, event->parts.count,
-                        (int)event->mode);
+    enum {
+        ROOM_FOR_EACH = 64
+    };
+    char *identity = ARENA_NEW(arena, char, (event->parts.count + 1) * ROOM_FOR_EACH), *end = identity;
+    if (!identity)
+        return NULL;
+    text_append(end, ROOM_FOR_EACH, "perf");
+    for (const struct event_part *part = event->parts.at; part < event->parts.at + event->parts.count; part++) {
+        end += strlen(end);
+        text_append(end, ROOM_FOR_EACH, " %04x %016llx %016llx %llx", part->type, (unsigned long long)part->config[0],
+                    (unsigned long long)part->config[1], (unsigned long long)part->config[2]);
+    }
+    text_append(end + strlen(end), ROOM_FOR_EACH / 2, " %x %d", event->breakpoint_type, (int)event->mode);
+    return identity;
 }
 
 static int make_counter(struct naming *naming)
@@ -81,9 +80,9 @@ static int make_counter(struct naming *naming)
     struct metric *metric = naming->metric;
     struct event *event = &naming->event;
 
-    bool is_on_core = event->class == EVENT_CORE || event->class == EVENT_TOPDOWN;
     event->mode = naming->mode;
-    event->lacks_a_core_type = is_on_core && event->parts.count && event->parts.count < pmu_cores(naming->perf)->count;
+    if (event->class == EVENT_CORE)
+        core_types_settle(naming->perf, event);
     metric->data_type = HWTALLY_TYPE_UINT64;
     metric->owner = event_counts_system_only(event) ? OWNER_HOST : OWNER_THREAD;
     if (metric->owner == OWNER_THREAD && !metric->cycles_active)
@@ -108,12 +107,25 @@ static int refuse_other_modifiers(struct naming *naming)
                 "%s has no modifier '%.40s'", base, colon);
 }
 
+/* Without libpfm4 a name such as EVENT:MASK or pmu::EVENT may well be right, and is not to be called a typo. */
+static int refuse_for_want_of_libpfm(struct naming *naming)
+{
+    const char *colon = strrchr(naming->name, ':');
+    struct condition condition = natives_condition(naming->perf);
+
+    if (!condition.status || !colon || colon[1] < 'A' || colon[1] > 'Z')
+        return 0;
+    return FAIL(naming->error, HWTALLY_ERROR_NOT_FOUND, "`hwtally doctor` says how to get it.",
+                "'%.200s' looks like a native event, whose names need libpfm4, and that is missing", naming->name);
+}
+
 static int ask_families(struct naming *naming, enum search search)
 {
     static int (*const quick[])(struct naming *) = {generic_find, pmu_event_find, tracepoint_find,
                                                     refuse_other_modifiers, NULL};
-    static int (*const thorough[])(struct naming *) = {preset_find, pmu_bare_event_find, native_find, NULL};
-    static int (*const any_case[])(struct naming *) = {native_find, tracepoint_find, NULL};
+    static int (*const thorough[])(struct naming *) = {generic_letter_code_find, preset_find, pmu_bare_event_find,
+                                                       native_find, NULL};
+    static int (*const any_case[])(struct naming *) = {native_find, tracepoint_find, refuse_for_want_of_libpfm, NULL};
 
     for (int (*const *family)(struct naming *) = search == SEARCH_QUICK      ? quick
                                                  : search == SEARCH_THOROUGH ? thorough
@@ -133,11 +145,15 @@ int perf_find(void *self, const char *name, enum search search, struct metric *m
         .perf = self, .name = base, .any_case = search == SEARCH_ANY_CASE, .metric = metric, .error = error};
 
     snprintf(base, sizeof base, "%s", name);
-    naming.mode = cut_modifier(base);
+    for (enum mode mode; (mode = cut_modifier(base));) /* libpfm4's users write :u:k */
+        naming.mode |= mode;
     TRY(ask_families(&naming, search));
     *found = naming.found;
     if (!naming.found)
         return 0;
+    if (naming.event.class == EVENT_TRACEPOINT && naming.mode == MODE_USER && !naming.passes_in_user_mode)
+        metric->absent = (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                            "with :u the kernel's own tracepoints always read 0; drop the modifier"};
     metric->name = arena_string(&naming.perf->host->arena, name);
     if (!metric->name || !metric->description)
         return FAIL_NO_MEMORY(error);

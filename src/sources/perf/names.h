@@ -14,15 +14,27 @@ struct naming {
     struct metric *metric;
     struct event event;
     bool found;
+    bool passes_in_user_mode; /* of a tracepoint */
     struct hwtally_error *error;
 };
 
 int naming_add_part(struct naming *naming, struct event_part part);
+/* Ends the search with an event that exists, but cannot be counted here. */
+void naming_set_absent(struct naming *naming, struct condition why);
+
+/* core_types.c: an event of the cores, of which a hybrid CPU has several types. */
 /* Adds a part for each core type. */
 int naming_add_core_event(struct naming *naming, uint32_t type, uint64_t config);
+struct event_part core_type_part(struct perf *perf, const struct pmu *pmu, uint32_t type, uint64_t config);
+/* Keeps the parts of a core event that can be counted and added up, and notes whether that leaves out a core type. */
+void core_types_settle(struct perf *perf, struct event *event);
 
 /* generic.c: what the kernel names by itself, raw codes and breakpoints. */
 int generic_find(struct naming *naming);
+/* A raw code with no decimal digit, such as rcb. It comes late, so that a user's metric may be called rd. */
+int generic_letter_code_find(struct naming *naming);
+/* If `name` is a generic event of the cores, describes it in the naming's metric and gives its type and config. */
+bool generic_core_event(struct naming *naming, const char *name, struct event_part *part);
 void generic_list(struct perf *perf, struct name_visitor *visitor);
 /* Gives a software event that came by another name the unit and description that generic_find would. */
 void generic_describe_software(uint64_t config, struct metric *metric);
@@ -65,8 +77,8 @@ static inline bool perf_is_offline(struct perf *perf)
 /* presets.c: PAPI's presets. */
 int preset_find(struct naming *naming);
 void presets_list(struct perf *perf, struct name_visitor *visitor);
-/* The path of PAPI's file, or NULL if there is none. */
-const char *presets_file(struct perf *perf);
+/* Says where the presets come from, or why only the common ones are known; then *cause gets the word for scripts. */
+struct condition presets_condition(struct perf *perf, const char **cause);
 
 /* preset_names.c: what a preset's name says. Gives NULL if the name is not one of PAPI's. */
 const char *preset_describe(const char *name, struct arena *arena, const char **unit);

@@ -177,7 +177,7 @@ static bool is_word(const char *text, size_t length, const char *word)
 struct table_match {
     pfm_event_info_t event;
     const char *mask_description;
-    bool has_exact_case, has_mask;
+    bool is_core, has_exact_case, has_mask;
     const char *bad_attribute;
 };
 
@@ -198,20 +198,21 @@ static void match_attributes(const struct natives *natives, const char *at, stru
     }
 }
 
-/* Looks up [PMU::]EVENT[:ATTRIBUTE...] in the tables of this machine, or of the offline chip. */
-static bool match_table(const struct natives *natives, const char *name, struct table_match *match)
+/* Looks up [PMU::]EVENT[:ATTRIBUTE...] in the tables of these PMUs. */
+static bool match_table(const struct natives *natives, const pfm_pmu_info_t *pmus, size_t count, const char *name,
+                        struct table_match *match)
 {
     const char *colons = strstr(name, "::"), *event_name = colons ? colons + 2 : name;
     size_t length = strcspn(event_name, ":.");
 
     *match = (struct table_match){0};
-    for (size_t i = 0; i < natives->pmus.count; i++) {
-        const pfm_pmu_info_t *pmu = &natives->pmus.at[i];
-        if (colons && !is_word(name, (size_t)(colons - name), pmu->name))
+    for (size_t i = 0; i < count; i++) {
+        if (colons && !is_word(name, (size_t)(colons - name), pmus[i].name))
             continue;
-        for (int index = pmu->first_event; index != -1; index = natives->pfm.next_event(index)) {
+        for (int index = pmus[i].first_event; index != -1; index = natives->pfm.next_event(index)) {
             if (!event_at(natives, index, &match->event) || !is_word(event_name, length, match->event.name))
                 continue;
+            match->is_core = pmus[i].type == PFM_PMU_TYPE_CORE;
             match->has_exact_case = text_span_is(event_name, length, match->event.name);
             match_attributes(natives, event_name + length, match);
             return true;
@@ -267,32 +268,45 @@ static int encode(const struct natives *natives, const char *name, struct perf_e
     return status;
 }
 
-static int add_encoded(struct naming *naming, const struct perf_event_attr *attr, bool is_core)
+static const struct condition no_driver = {
+    HWTALLY_STATUS_UNSUPPORTED,
+    "the kernel has no driver for this event's PMU; load its module or, in a virtual machine, use a bare-metal host"};
+
+/* Joins the modes that libpfm4 found in the name, as in :u=1, to those of the modifier at its end. */
+static int take_modes(struct naming *naming, const struct perf_event_attr *attr)
+{
+    if (attr->exclude_kernel != attr->exclude_user)
+        naming->mode |= attr->exclude_kernel ? MODE_USER : MODE_KERNEL;
+    if (attr->exclude_host || (attr->exclude_kernel && attr->exclude_user && naming->mode == MODE_UNSTATED))
+        return FAIL(naming->error, HWTALLY_ERROR_INVALID, "The modifiers are :u for user mode and :k for kernel mode.",
+                    "'%.200s' counts in neither user nor kernel mode of this machine", naming->name);
+    return 0;
+}
+
+/* `match` is NULL for the kernel's own events. */
+static int add_encoded(struct naming *naming, const struct perf_event_attr *attr, const struct table_match *match)
 {
     struct event_part part = {attr->type, {attr->config, attr->config1, attr->config2}, NULL};
-    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    struct event *event = &naming->event;
 
-    if (attr->exclude_kernel != attr->exclude_user && naming->mode == MODE_UNSTATED)
-        naming->mode = attr->exclude_kernel ? MODE_USER : MODE_KERNEL;
-    if (is_generic)
+    TRY(take_modes(naming, attr));
+    if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
         return naming_add_core_event(naming, attr->type, attr->config);
-    naming->event.class = attr->type == PERF_TYPE_SOFTWARE         ? EVENT_SOFTWARE
-                          : attr->type == PERF_TYPE_TRACEPOINT     ? EVENT_TRACEPOINT
-                          : is_core || attr->type == PERF_TYPE_RAW ? EVENT_CORE
-                                                                   : EVENT_OTHER_PMU;
-    if (naming->event.class == EVENT_SOFTWARE)
+    event->class = attr->type == PERF_TYPE_SOFTWARE     ? EVENT_SOFTWARE
+                   : attr->type == PERF_TYPE_TRACEPOINT ? EVENT_TRACEPOINT
+                   : !match || match->is_core           ? EVENT_CORE
+                                                        : EVENT_OTHER_PMU;
+    if (event->class == EVENT_SOFTWARE)
         generic_describe_software(attr->config, naming->metric);
-    if (naming->event.class == EVENT_OTHER_PMU ||
-        (naming->event.class == EVENT_CORE && pmu_cores(naming->perf)->count > 1))
+    if (event->class == EVENT_OTHER_PMU || (event->class == EVENT_CORE && pmu_cores(naming->perf)->count > 1))
         part.pmu = pmu_of_type(naming->perf, attr->type);
-    for (size_t i = 0; i < naming->event.parts.count; i++)
-        if (naming->event.parts.at[i].type == part.type)
+    for (size_t i = 0; i < event->parts.count; i++)
+        if (event->parts.at[i].type == part.type)
             return 0;
-    if (naming->event.class != EVENT_OTHER_PMU || part.pmu)
+    /* Where sysfs lacks a PMU such as AMD's L3, libpfm4 gives the cores' type, and they would count something else. */
+    if (event->class != EVENT_OTHER_PMU || (part.pmu && !part.pmu->is_core))
         return naming_add_part(naming, part);
-    naming->metric->absent = (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                                "the kernel has no driver for this event's PMU; load its module"};
-    naming->found = true;
+    naming_set_absent(naming, no_driver);
     return 0;
 }
 
@@ -317,43 +331,58 @@ static int find_offline(const struct natives *natives, struct naming *naming, co
 
 static int find_live(const struct natives *natives, struct naming *naming, const struct table_match *match)
 {
-    struct perf_event_attr attr;
-    bool is_core = false;
-    int status = PFM_ERR_NOTFOUND;
-
-    for (size_t i = 0; match && i < natives->pmus.count; i++)
-        is_core |= natives->pmus.at[i].pmu == match->event.pmu && natives->pmus.at[i].type == PFM_PMU_TYPE_CORE;
     /* On a hybrid CPU a name without a prefix means the event of every core type that has it. */
-    for (size_t i = 0; is_core && natives->core_count > 1 && !strstr(naming->name, "::") && i < natives->pmus.count;
-         i++) {
+    bool is_for_each = match && match->is_core && natives->core_count > 1 && !strstr(naming->name, "::");
+    struct perf_event_attr attr;
+
+    for (size_t i = 0; is_for_each && i < natives->pmus.count; i++) {
         char name[LIMIT_NAME_BYTES + 64];
         snprintf(name, sizeof name, "%s::%s", natives->pmus.at[i].name, naming->name);
         if (is_model_specific(&natives->pmus.at[i]) && encode(natives, name, &attr) == PFM_SUCCESS)
-            TRY(add_encoded(naming, &attr, true));
+            TRY(add_encoded(naming, &attr, match));
     }
-    if (!naming->found && (status = encode(natives, naming->name, &attr)) == PFM_SUCCESS)
-        return add_encoded(naming, &attr, is_core);
+    if (naming->found)
+        return 0;
+    int status = encode(natives, naming->name, &attr);
+    if (status == PFM_SUCCESS)
+        return add_encoded(naming, &attr, match);
+    if (match && !match->is_core && (status == PFM_ERR_NOTSUPP || status == PFM_ERR_NOTFOUND))
+        naming_set_absent(naming, no_driver);
     return naming->found || !match ? 0 : refuse(natives, naming, match, natives->pfm.describe_error(status));
+}
+
+static void describe_match(struct naming *naming, const struct table_match *match)
+{
+    naming->metric->description =
+        arena_format(&naming->perf->host->arena, "%s%s%s", match->event.desc ? match->event.desc : "",
+                     match->mask_description ? " - " : "", match->mask_description ? match->mask_description : "");
 }
 
 int native_find(struct naming *naming)
 {
     const struct natives *natives = load(naming->perf);
-    bool is_kernels = text_starts_with(naming->name, "perf::") || text_starts_with(naming->name, "PERF_COUNT_");
+    const char *name = naming->name;
     struct table_match match;
     int code = 0;
 
-    if (natives->condition.status || strchr(naming->name, ','))
+    if (natives->condition.status || strchr(name, ','))
         return 0;
     pthread_mutex_lock(&pfm_lock);
-    if (is_kernels) {
+    if (text_starts_with(name, "perf::") || text_starts_with(name, "PERF_COUNT_")) {
         naming->metric->description = "One of the kernel's generic events, by libpfm4's name";
         code = find_live(natives, naming, NULL);
-    } else if (match_table(natives, naming->name, &match) && (match.has_exact_case || naming->any_case)) {
-        naming->metric->description =
-            arena_format(&naming->perf->host->arena, "%s%s%s", match.event.desc ? match.event.desc : "",
-                         match.mask_description ? " - " : "", match.mask_description ? match.mask_description : "");
-        code = natives->chip.is_offline ? find_offline(natives, naming, &match) : find_live(natives, naming, &match);
+    } else if (match_table(natives, natives->pmus.at, natives->pmus.count, name, &match)) {
+        if (match.has_exact_case || naming->any_case) {
+            describe_match(naming, &match);
+            code =
+                natives->chip.is_offline ? find_offline(natives, naming, &match) : find_live(natives, naming, &match);
+        }
+    } else if (strstr(name, "::") && match_table(natives, natives->chips.at, natives->chips.count, name, &match) &&
+               !match.bad_attribute) {
+        describe_match(naming, &match);
+        naming_set_absent(naming, (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                                     "its prefix names another CPU; drop the prefix, or list and plan "
+                                                     "for that CPU with --chip"});
     }
     pthread_mutex_unlock(&pfm_lock);
     return code;
@@ -397,5 +426,5 @@ bool native_exists(struct perf *perf, const char *name)
 {
     struct naming naming = {.perf = perf, .name = name, .any_case = true, .metric = &(struct metric){0}};
 
-    return !native_find(&naming) && naming.found;
+    return !native_find(&naming) && naming.found && !naming.metric->absent.status;
 }

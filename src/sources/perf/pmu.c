@@ -51,7 +51,9 @@ const struct pmu_list *pmu_cores(struct perf *perf)
     for (size_t i = 0; i < names.count; i++) {
         bool is_core = names.count == 1 || root_exists(&perf->host->root, PMU_FOLDER "/%s/cpus", names.at[i]);
         const struct pmu *pmu = is_core ? pmu_named(perf, names.at[i]) : NULL;
-        if (pmu && pmu->is_core && !LIST_PUSH(&perf->host->arena, &perf->cores, pmu))
+        /* A core type whose CPUs are all offline stays in sysfs. */
+        if (pmu && pmu->is_core && (pmu->cpus.count || text_equal(pmu->name, "cpu")) &&
+            !LIST_PUSH(&perf->host->arena, &perf->cores, pmu))
             break;
     }
     arena_free(&scratch);
@@ -111,8 +113,7 @@ struct encoder {
     const struct pmu *pmu;
     struct event_part part;
     char event_name[LINE_SIZE]; /* of the sysfs event among the terms, if any */
-    const char *open_term;      /* that the event leaves for the user to give */
-    char open_term_text[LINE_SIZE];
+    const char *users_terms;
 };
 
 static int config_index(const char *name)
@@ -160,12 +161,26 @@ static int refuse_term(const struct encoder *encoder, const char *term)
     return HWTALLY_ERROR_NOT_FOUND;
 }
 
-static int apply_terms(struct encoder *encoder, char *terms, bool from_sysfs);
+static bool has_term(const char *terms, const char *name)
+{
+    for (const char *at = terms; *at; at += strcspn(at, ",")) {
+        at += strspn(at, ", ");
+        if (text_span_is(at, strcspn(at, "=, "), name))
+            return true;
+    }
+    return false;
+}
 
+static bool is_file_name(const char *term)
+{
+    return *term && !strchr(term, '.');
+}
+
+/* Applies `term` or `term=value`. A sysfs event has the value "?" where the user must give one. */
 static int apply_term(struct encoder *encoder, char *term, bool from_sysfs)
 {
-    const struct root *root = &encoder->naming->perf->host->root;
-    char *value_text = strchr(term, '='), line[LINE_SIZE];
+    struct naming *naming = encoder->naming;
+    char *value_text = strchr(term, '='), format[LINE_SIZE];
     uint64_t value = 1;
 
     if (value_text)
@@ -173,33 +188,58 @@ static int apply_term(struct encoder *encoder, char *term, bool from_sysfs)
     term = text_trim(term);
     if (text_equal(term, "period") || text_equal(term, "freq")) /* these only matter for sampling */
         return 0;
-    if (value_text && from_sysfs && text_equal(value_text, "?")) {
-        snprintf(encoder->open_term_text, sizeof encoder->open_term_text, "%s", term);
-        encoder->open_term = encoder->open_term_text;
-        return 0;
-    }
-    if (encoder->open_term && text_equal(encoder->open_term, term))
-        encoder->open_term = NULL;
-    bool is_file_name = *term && !strchr(term, '.');
-    if (!value_text && !from_sysfs && is_file_name &&
-        root_read(root, line, sizeof line, PMU_FOLDER "/%s/events/%s", encoder->pmu->name, term)) {
-        snprintf(encoder->event_name, sizeof encoder->event_name, "%s", term);
-        return apply_terms(encoder, line, true);
-    }
+    if (value_text && from_sysfs && text_equal(value_text, "?"))
+        return has_term(encoder->users_terms, term)
+                   ? 0
+                   : FAIL(naming->error, HWTALLY_ERROR_INVALID, "Add it after the event, as in pmu/event,term=1/.",
+                          "%.200s needs a value for the term '%s'", naming->name, term);
+    if (value_text && text_equal(term, "name"))
+        return FAIL(naming->error, HWTALLY_ERROR_INVALID,
+                    "Leave it out, and name the event with --define 'NAME=`pmu/terms/`'.",
+                    "hwtally does not take the term 'name' in %.200s", naming->name);
     if (config_index(term) >= 0)
-        snprintf(line, sizeof line, "%s:0-63", term);
-    else if (!is_file_name || !root_read(root, line, sizeof line, PMU_FOLDER "/%s/format/%s", encoder->pmu->name, term))
+        snprintf(format, sizeof format, "%s:0-63", term);
+    else if (!is_file_name(term) || !root_read(&naming->perf->host->root, format, sizeof format,
+                                               PMU_FOLDER "/%s/format/%s", encoder->pmu->name, term))
         return refuse_term(encoder, term);
     if (value_text && !text_to_u64(text_trim(value_text), &value))
-        return FAIL(encoder->naming->error, HWTALLY_ERROR_INVALID, "Write it in decimal, or in hexadecimal after 0x.",
+        return FAIL(naming->error, HWTALLY_ERROR_INVALID, "Write it in decimal, or in hexadecimal after 0x.",
                     "the term '%s' needs a number, not '%.60s'", term, value_text);
-    return apply_format(encoder, term, line, value);
+    return apply_format(encoder, term, format, value);
 }
 
-static int apply_terms(struct encoder *encoder, char *terms, bool from_sysfs)
+/* Applies the terms of a sysfs event, if `name` is one. */
+static int apply_event(struct encoder *encoder, const char *name)
 {
+    char line[LINE_SIZE], *terms = line;
+
+    if (!is_file_name(name) || !root_read(&encoder->naming->perf->host->root, line, sizeof line,
+                                          PMU_FOLDER "/%s/events/%s", encoder->pmu->name, name))
+        return 0;
+    if (*encoder->event_name)
+        return FAIL(encoder->naming->error, HWTALLY_ERROR_INVALID, "Give each its own pmu/event/.",
+                    "%.200s names two events", encoder->naming->name);
+    snprintf(encoder->event_name, sizeof encoder->event_name, "%s", name);
     for (char *term; (term = strsep(&terms, ","));)
-        TRY(apply_term(encoder, term, from_sysfs));
+        TRY(apply_term(encoder, term, true));
+    return 0;
+}
+
+/* The event comes first wherever it stands, so that the user's terms override its own. */
+static int apply_users_terms(struct encoder *encoder)
+{
+    char copy[LIMIT_NAME_BYTES + 1], *rest = copy;
+
+    snprintf(copy, sizeof copy, "%s", encoder->users_terms);
+    for (char *term; (term = strsep(&rest, ","));)
+        TRY(apply_event(encoder, text_trim(term)));
+    snprintf(copy, sizeof copy, "%s", encoder->users_terms);
+    rest = copy;
+    for (char *term; (term = strsep(&rest, ","));) {
+        term = text_trim(term);
+        if (!*encoder->event_name || !text_equal(term, encoder->event_name))
+            TRY(apply_term(encoder, term, false));
+    }
     return 0;
 }
 
@@ -233,34 +273,28 @@ static void read_unit(const struct encoder *encoder, struct metric *metric)
         metric->kind = HWTALLY_KIND_GAUGE;
 }
 
-static enum event_class class_of(const struct encoder *encoder)
+static enum event_class class_of(const struct pmu *pmu)
 {
-    uint64_t config = encoder->part.config[0];
-
-    if (encoder->pmu->type == PERF_TYPE_SOFTWARE || encoder->pmu->type == PERF_TYPE_TRACEPOINT)
-        return encoder->pmu->type == PERF_TYPE_SOFTWARE ? EVENT_SOFTWARE : EVENT_TRACEPOINT;
-    if (!encoder->pmu->is_core)
-        return EVENT_OTHER_PMU;
-    bool is_share = text_starts_with(encoder->event_name, "topdown-") && (config & 0xf0ff) == 0x8000;
-    bool is_slots = text_equal(encoder->event_name, "slots") && config == TOPDOWN_SLOTS_CONFIG;
-    return is_share || is_slots ? EVENT_TOPDOWN : EVENT_CORE;
+    return pmu->type == PERF_TYPE_SOFTWARE     ? EVENT_SOFTWARE
+           : pmu->type == PERF_TYPE_TRACEPOINT ? EVENT_TRACEPOINT
+           : pmu->is_core                      ? EVENT_CORE
+                                               : EVENT_OTHER_PMU;
 }
 
 static int encode_for(struct naming *naming, const struct pmu *pmu, const char *terms)
 {
-    struct encoder encoder = {.naming = naming, .pmu = pmu, .part = {.type = pmu->type, .pmu = pmu}};
-    char copy[LIMIT_NAME_BYTES + 1];
+    struct encoder encoder = {
+        .naming = naming, .pmu = pmu, .part = {.type = pmu->type, .pmu = pmu}, .users_terms = terms};
+    struct event_part generic;
 
-    snprintf(copy, sizeof copy, "%s", terms);
-    TRY(apply_terms(&encoder, copy, false));
-    if (encoder.open_term)
-        return FAIL(naming->error, HWTALLY_ERROR_INVALID, "Add it after the event, as in pmu/event,term=1/.",
-                    "%.200s needs a value for the term '%s'", naming->name, encoder.open_term);
-    if (pmu->is_core && pmu_cores(naming->perf)->count == 1)
-        encoder.part.pmu = NULL;
-    if (naming->found) /* core types whose events of this name differ in kind cannot be added up */
-        return class_of(&encoder) == naming->event.class ? naming_add_part(naming, encoder.part) : 0;
-    naming->event.class = class_of(&encoder);
+    naming->event.class = class_of(pmu);
+    if (pmu->is_core && generic_core_event(naming, terms, &generic))
+        return naming_add_part(naming, core_type_part(naming->perf, pmu, generic.type, generic.config[0]));
+    if (pmu->is_core)
+        encoder.part = core_type_part(naming->perf, pmu, pmu->type, 0);
+    TRY(apply_users_terms(&encoder));
+    if (naming->found)
+        return naming_add_part(naming, encoder.part);
     naming->metric->description =
         arena_format(&naming->perf->host->arena, "An event of the kernel's PMU %.*s",
                      (int)(pmu->is_core ? strlen(pmu->name) : unit_name_length(pmu->name)), pmu->name);
@@ -281,6 +315,16 @@ static int encode_for_each(struct naming *naming, const struct pmu_list *pmus, c
     return naming->found && code == HWTALLY_ERROR_NOT_FOUND ? 0 : code;
 }
 
+/* Without the cores' sysfs the terms cannot be checked. A chip that is not here needs no encoding. */
+static void take_unchecked_core_event(struct naming *naming)
+{
+    naming->metric->description = "An event of the core PMU";
+    naming->event.class = EVENT_CORE;
+    naming->found = true;
+    if (!perf_is_offline(naming->perf))
+        naming_set_absent(naming, access_no_pmu(naming->perf));
+}
+
 int pmu_event_find(struct naming *naming)
 {
     const char *name = naming->name, *open = strchr(name, '/');
@@ -290,6 +334,12 @@ int pmu_event_find(struct naming *naming)
     if (!open || open == name || name[0] == '.')
         return 0;
     const char *close = strchr(open + 1, '/');
+    bool is_whole = close && !close[1];
+    if (is_whole && text_starts_with(name, "cpu/") &&
+        (perf_is_offline(naming->perf) || !pmu_cores(naming->perf)->count)) {
+        take_unchecked_core_event(naming);
+        return 0;
+    }
     const char *pmu_name = arena_substring(&scratch, name, (size_t)(open - name));
     const char *terms = close ? arena_substring(&scratch, open + 1, (size_t)(close - open) - 1) : "";
     int code =
@@ -297,13 +347,8 @@ int pmu_event_find(struct naming *naming)
     if (!code && pmus.count && !close)
         code = FAIL(naming->error, HWTALLY_ERROR_INVALID, "Add it, as in msr/tsc/.", "'%.200s' lacks its closing slash",
                     name);
-    if (!code && close && !close[1])
+    if (!code && is_whole)
         code = encode_for_each(naming, &pmus, terms);
-    if (!code && !pmus.count && close && !close[1] && text_equal(pmu_name, "cpu")) {
-        naming->metric->description = "An event of the core PMU";
-        naming->metric->absent = access_no_pmu(naming->perf);
-        naming->found = true;
-    }
     arena_free(&scratch);
     return code;
 }
@@ -312,7 +357,9 @@ int pmu_bare_event_find(struct naming *naming)
 {
     const struct pmu_list *cores = pmu_cores(naming->perf);
 
-    for (size_t i = 0; !strpbrk(naming->name, "/.,=") && *naming->name && i < cores->count; i++)
+    if (strpbrk(naming->name, "/.,=") || !*naming->name || perf_is_offline(naming->perf))
+        return 0;
+    for (size_t i = 0; i < cores->count; i++)
         if (root_exists(&naming->perf->host->root, PMU_FOLDER "/%s/events/%s", cores->at[i]->name, naming->name))
             return encode_for_each(naming, cores, naming->name);
     return 0;

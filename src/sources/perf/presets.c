@@ -34,6 +34,7 @@ struct preset {
 
 struct presets {
     const char *file;
+    struct condition unreadable;
     struct string_list names; /* of those that the file defines for this CPU */
     struct map by_name;
 };
@@ -63,8 +64,8 @@ static size_t split_fields(char *line, char **fields)
 {
     size_t count = 0;
 
+    line[strcspn(line, "#")] = '\0';
     for (char *field; count < MOST_FIELDS && (field = strsep(&line, ","));) {
-        field[strcspn(field, "#")] = '\0';
         field = text_trim(field);
         size_t length = strlen(field);
         if (length >= 2 && strchr("\"'", field[0]) && field[length - 1] == field[0]) {
@@ -121,6 +122,7 @@ static const struct presets *load(struct perf *perf)
 {
     static const struct presets none;
     struct arena *arena = &perf->host->arena;
+    struct hwtally_error error;
     size_t length;
     char *text;
 
@@ -130,8 +132,14 @@ static const struct presets *load(struct perf *perf)
     if (!presets)
         return &none;
     const char *file = find_file(arena);
-    if (!file || file_read_all(file, LIMIT_CATALOG_MIB, &text, &length, NULL))
+    if (!file)
         return presets;
+    if (file_read_all(file, LIMIT_CATALOG_MIB, &text, &length, &error)) {
+        presets->unreadable =
+            host_condition(perf->host, HWTALLY_STATUS_UNSUPPORTED,
+                           "%s; name a readable papi_events.csv in PAPI_CSV_EVENT_FILE", error.reason);
+        return presets;
+    }
     presets->file = file;
     struct cpu_chip chip = natives_chip(perf);
     /* The file describes one core type, and the generic events cover both. */
@@ -141,9 +149,30 @@ static const struct presets *load(struct perf *perf)
     return presets;
 }
 
-const char *presets_file(struct perf *perf)
+struct condition presets_condition(struct perf *perf, const char **cause)
 {
-    return load(perf)->file;
+    const struct presets *presets = load(perf);
+
+    *cause = "missing_library";
+    if (natives_condition(perf).status)
+        return natives_condition(perf);
+    *cause = "missing_file";
+    if (presets->unreadable.status)
+        return presets->unreadable;
+    if (!presets->file)
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "PAPI's papi_events.csv was not found; install PAPI (Debian: papi-tools), or name "
+                                  "the file in PAPI_CSV_EVENT_FILE"};
+    *cause = "unknown_cpu";
+    if (!presets->names.count && pmu_cores(perf)->count > 1)
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "PAPI's file describes one core type, and this CPU has several; use the common "
+                                  "presets that `hwtally list @presets` shows, or native events"};
+    if (!presets->names.count)
+        return host_condition(perf->host, HWTALLY_STATUS_UNSUPPORTED,
+                              "%s has nothing for this CPU; name a newer one in PAPI_CSV_EVENT_FILE", presets->file);
+    *cause = NULL;
+    return host_condition(perf->host, HWTALLY_STATUS_OK, "defined in %s", presets->file);
 }
 
 /* ---- From PAPI's kinds to formulas ---- */
@@ -263,12 +292,11 @@ static const char *formula_of(struct perf *perf, const char *name, const char *m
 
 static struct condition why_undefined(struct perf *perf)
 {
-    if (natives_condition(perf).status)
-        return natives_condition(perf);
-    if (!presets_file(perf))
-        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                  "PAPI's papi_events.csv was not found; install PAPI (Debian: papi-tools), or name "
-                                  "the file in PAPI_CSV_EVENT_FILE"};
+    const char *cause;
+    struct condition condition = presets_condition(perf, &cause);
+
+    if (condition.status)
+        return condition;
     return (struct condition){HWTALLY_STATUS_UNSUPPORTED, "PAPI does not define this preset for this CPU; "
                                                           "`hwtally list @presets` shows those that it does"};
 }

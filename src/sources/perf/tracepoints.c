@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "sources/perf/access.h"
 #include "sources/perf/names.h"
 
 /* Gives NULL with errno set if no tracefs can be read. */
@@ -67,13 +68,16 @@ int tracepoint_find(struct naming *naming)
     if (folder && root_read_number(&naming->perf->host->root, &id, "%s/%.*s/%s/id", folder, (int)length, name, event)) {
         naming->metric->description = "Times the kernel passed this tracepoint";
         naming->event.class = EVENT_TRACEPOINT;
+        /* The kernel charges these to the caller's registers, so user mode alone sees every one. */
+        naming->passes_in_user_mode = text_span_is(name, length, "syscalls");
+        if (naming->passes_in_user_mode && naming->mode == MODE_UNSTATED && access_of(naming->perf)->kernel_errno)
+            naming->mode = MODE_USER;
         return naming_add_part(naming, (struct event_part){.type = PERF_TYPE_TRACEPOINT, .config = {(uint64_t)id}});
     }
     if (folder ? errno != EACCES : !naming->any_case || !looks_like_a_tracepoint(name, length, event))
         return 0;
     naming->metric->description = "A tracepoint, if the kernel has one of this name";
-    naming->metric->absent = folder ? closed : tracepoints_condition(naming->perf, &cause);
-    naming->found = true;
+    naming_set_absent(naming, folder ? closed : tracepoints_condition(naming->perf, &cause));
     return 0;
 }
 
