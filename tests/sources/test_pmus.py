@@ -66,9 +66,12 @@ def test_a_program_that_stays_on_one_core_type_is_counted_in_full(hwtally, cpu):
 
 
 @needs_two_cpus
-@pytest.mark.parametrize("first", ["cpu_core/big-only/u", "cpu_atom/loads/u"])
+@pytest.mark.parametrize("first", ["cpu_core/cycles/u", "cpu_atom/cycles/u"])
 def test_a_running_process_is_not_scaled_whichever_core_type_opens_first(hwtally, first):
-    assert watch_busy_process(hybrid(hwtally), f"{first},cycles:u")["cycles:u"]["status"] == "ok"
+    """The process runs on between the reads of the two types, and that time is not to pass for missed."""
+    machine = hybrid(hwtally)
+    machine.env["FAKE_PMU_SLOWING"] = "1"
+    assert watch_busy_process(machine, f"{first},instructions:u")["instructions:u"]["status"] == "ok"
 
 
 @needs_two_cpus

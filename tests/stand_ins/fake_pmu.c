@@ -11,8 +11,10 @@
  *                    With @CPU the event runs on that CPU alone, as one core type's does.
  * FAKE_PMU_SLOTS     the most events in a group
  * FAKE_PMU_PARANOID  refuses what that level refuses an ordinary user, Debian's level 3 included
+ * FAKE_PMU_SLOWING   if set, each read(2) of a made-up event is delayed longer than the one before
  * FAKE_PMU_LOG       a file that gets a line of JSON for each event that opened
  */
+#undef _FORTIFY_SOURCE /* which has a read() of its own */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -44,6 +46,8 @@ static struct {
     unsigned long long config;
     long pmu, events;
 } leaders[MOST_DESCRIPTORS];
+
+static long delay_us;
 
 static long setting(const char *name, long otherwise)
 {
@@ -182,4 +186,14 @@ __attribute__((visibility("default"))) long syscall(long number, ...)
     if (fd >= 0)
         note_open(&asked, fd);
     return fd;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names for them are reserved */
+__attribute__((visibility("default"))) ssize_t read(int fd, void *buffer, size_t size)
+{
+    bool is_made_up = fd >= 0 && fd < MOST_DESCRIPTORS && leaders[fd].events && !is_kernels_own(leaders[fd].pmu);
+
+    if (is_made_up && getenv("FAKE_PMU_SLOWING"))
+        usleep((useconds_t)(delay_us += 500));
+    return syscall(SYS_read, fd, buffer, size);
 }
