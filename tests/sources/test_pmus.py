@@ -121,7 +121,7 @@ def test_an_event_that_never_ran_has_no_number(hwtally):
 def test_an_event_of_the_core_type_that_a_command_never_used_has_no_number(hwtally, steps):
     (row,) = hybrid(hwtally).stat("-e", "big-only:u", "--", hwtally.workload, *steps, "touch", 100,
                                   under=["taskset", "-c", SMALL]).values()
-    assert (row["status"], row["value"]) == ("not_counted", None)
+    assert (row["status"], row["value"]) == ("not_counted", None) and "core type" in row["reason"]
 
 
 @needs_two_cpus

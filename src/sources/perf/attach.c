@@ -77,6 +77,17 @@ static struct group *group_for(struct attachment *attachment, enum event_class c
     return group;
 }
 
+/* A group that only keeps the time for which `site` is followed. Gives 0 or an errno. */
+static int open_clock(struct attachment *attachment, struct site site, const struct group **result)
+{
+    struct group *clock = group_for(attachment, EVENT_SOFTWARE, attachment, 0, site);
+    struct perf_event_attr attr = event_dummy_attr();
+
+    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    *result = clock;
+    return !clock ? ENOMEM : clock->events.count ? 0 : open_in_group(attachment, clock, attr, site, MODE_USER);
+}
+
 /* A group's turn is its place among the groups of its block. Gives 0 or an errno.
  * Groups that the kernel rotates get a clock too: it may drop a child's last wait for a slot from the enabled time. */
 static int schedule_turns(struct attachment *attachment, struct group *group, const struct channel *channel,
@@ -100,11 +111,7 @@ static int schedule_turns(struct attachment *attachment, struct group *group, co
         group->turn = turn;
         group->turns = turns;
     }
-    struct group *clock = group_for(attachment, EVENT_SOFTWARE, attachment, 0, site);
-    struct perf_event_attr attr = event_dummy_attr();
-    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    group->clock = clock;
-    return !clock ? ENOMEM : clock->events.count ? 0 : open_in_group(attachment, clock, attr, site, MODE_USER);
+    return open_clock(attachment, site, &group->clock);
 }
 
 /* Gives 0 or an errno. */
@@ -240,6 +247,22 @@ static int open_switch_records(struct attachment *attachment)
     return 0;
 }
 
+/* So that the end of the pass can tell whether the kernel followed the command at all. */
+static int keep_time_of_command(struct attachment *attachment)
+{
+    const struct perf_pass *pass = attachment->pass;
+    const struct group *clock;
+    bool is_counted = false, has_time = pass->trace != NULL;
+
+    for (size_t i = 0; i < pass->groups.count; i++) {
+        is_counted |= pass->groups.at[i]->starts_at_exec;
+        has_time |= pass->groups.at[i]->starts_at_exec && pass->groups.at[i]->class == EVENT_SOFTWARE;
+    }
+    int cause =
+        is_counted && !has_time ? open_clock(attachment, (struct site){attachment->tasks.at[0], -1}, &clock) : 0;
+    return cause == EMFILE || cause == ENFILE ? fail_for_descriptors(attachment) : 0;
+}
+
 static int open_channels(struct attachment *attachment)
 {
     const struct pass_request *request = attachment->request;
@@ -264,7 +287,7 @@ static int open_channels(struct attachment *attachment)
     if (pass->trace && pass->from_accounts.count == 1 &&
         LIST_PUSH(&pass->arena, &pass->from_records, pass->from_accounts.at[0]))
         pass->from_accounts.count = 0;
-    return 0;
+    return keep_time_of_command(attachment);
 }
 
 static bool has_later_part(const struct group *group)

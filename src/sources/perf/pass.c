@@ -125,10 +125,8 @@ static void add_values(const struct group *group, const struct group_values *val
         struct reading *reading = &readings[outlet->reading];
         reading->count += values->values[outlet->event];
         reading->running_ns += running_ns;
-        if (outlet->is_later_part)
-            reading->missed_ns -= running_ns;
-        else if (!outlet->lacks_a_core_type || !running_ns)
-            reading->missed_ns += missed_ns;
+        if (!outlet->lacks_a_core_type)
+            reading->missed_ns += outlet->is_later_part ? -running_ns : missed_ns;
     }
 }
 
@@ -208,14 +206,15 @@ int perf_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_
     return 0;
 }
 
-/* For how long the command ran under its events, or UINT64_MAX if it has none. */
+/* For how long the command ran under its events, or UINT64_MAX if it has none. Only events that never wait for a slot
+ * keep true time. */
 static uint64_t time_followed(const struct perf_pass *pass)
 {
     struct group_values values;
 
     for (size_t i = 0; i < pass->groups.count; i++) {
         const struct group *group = pass->groups.at[i];
-        if (group->starts_at_exec && group->turns < 2 && group_read(group, &values))
+        if (group->starts_at_exec && group->class == EVENT_SOFTWARE && group_read(group, &values))
             return values.enabled_ns;
     }
     return pass->trace ? switch_trace_time_followed(pass->trace) : UINT64_MAX;
@@ -247,11 +246,27 @@ static void check_command_was_followed(const struct perf_pass *pass, struct read
         readings[pass->from_records.at[i].reading].condition = detached;
 }
 
+/* An event that some core type lacks is never scaled, so the time that it missed cannot show that it never ran. */
+static void check_core_types_were_used(const struct perf_pass *pass, const struct reading *start, struct reading *stop)
+{
+    static const struct condition elsewhere = {
+        HWTALLY_STATUS_NOT_COUNTED, "nothing was counted on the core type that has the event; keep the program on that "
+                                    "type with taskset"};
+
+    for (size_t i = 0; i < pass->groups.count; i++)
+        for (size_t k = 0; k < pass->groups.at[i]->outlets.count; k++) {
+            const struct group_outlet *outlet = &pass->groups.at[i]->outlets.at[k];
+            if (outlet->lacks_a_core_type && stop[outlet->reading].running_ns == start[outlet->reading].running_ns)
+                condition_worsen(&stop[outlet->reading].condition, elsewhere);
+        }
+}
+
 void perf_end(void *opaque, struct span *span, uint64_t now_ns)
 {
     struct perf_pass *pass = opaque;
 
     perf_read(pass, span->stop, now_ns);
+    check_core_types_were_used(pass, span->start + pass->first, span->stop + pass->first);
     if (pass->accounts.totals)
         check_command_was_followed(pass, span->stop + pass->first);
 }

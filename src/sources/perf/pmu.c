@@ -340,6 +340,8 @@ int pmu_event_find(struct naming *naming)
         take_unchecked_core_event(naming);
         return 0;
     }
+    if (perf_is_offline(naming->perf)) /* this machine's PMUs say nothing about that chip */
+        return 0;
     const char *pmu_name = arena_substring(&scratch, name, (size_t)(open - name));
     const char *terms = close ? arena_substring(&scratch, open + 1, (size_t)(close - open) - 1) : "";
     int code =
