@@ -1,12 +1,14 @@
 /* hwtally: measure CPUs and GPUs in one vocabulary. docs/api.md is the guide; this is the reference.
  *
  * Rules that hold for every call:
- * - A function that returns int returns HWTALLY_OK (0) or an enum hwtally_code. It fills `error` only when it fails,
- *   and `error` may be NULL.
+ * - A function that takes an `error` returns HWTALLY_OK (0) or an enum hwtally_code. It fills `error` only when it
+ *   fails, and `error` may be NULL.
  * - A metric that exists but cannot be measured is not a failure. It is a value with a status and a reason.
  * - Option structs start with their size. Zero them, set `size`, and set what you need; NULL means all defaults.
  * - Structs that the library hands out by pointer may gain fields at their end, and enums may gain members.
  * - A context may be shared by threads. Any other object is used by one thread at a time, and freed before its context.
+ * - Queries survive a fork. If another thread may have been making a query or a list at that moment, the child must
+ *   open a context of its own to make more.
  * - The library never exits, aborts, installs a signal handler, starts a thread or prints unasked.
  */
 #ifndef HWTALLY_H
@@ -60,7 +62,7 @@ struct hwtally_error {
 
 /* ---- Values ---- */
 
-/* Best to worst. The first three have a number. */
+/* Best to worst. To tell whether a value has a number, test the number for NaN. */
 enum hwtally_status {
     HWTALLY_STATUS_OK = 0,
     HWTALLY_STATUS_ESTIMATED = 1, /* multiplexed and scaled, or combined across passes */
@@ -83,7 +85,8 @@ enum hwtally_data_type {
     HWTALLY_TYPE_BOOL = 4,
 };
 
-/* One row of a result. Its size is fixed for good. Its pointers live as long as the query. */
+/* One row of a result. Its size is fixed for good. `metric` and `unit` live as long as the query; the other
+ * pointers until the query's next read, peek or lap. */
 struct hwtally_value {
     const char *metric;                /* as asked for, or as expanded from a glob or set */
     const struct hwtally_scope *scope; /* NULL for the total */
@@ -127,7 +130,7 @@ struct hwtally_options {
     uint64_t flags;
 };
 
-#define HWTALLY_NO_USER_CATALOGS 0x1u /* do not read ~/.config/hwtally/ */
+#define HWTALLY_NO_USER_CATALOGS UINT64_C(0x1) /* do not read ~/.config/hwtally/ */
 
 /* Opens no device and loads no library: that waits until a metric needs it. */
 HWTALLY_API int hwtally_open(const struct hwtally_options *options, struct hwtally **tally,
@@ -205,8 +208,8 @@ struct hwtally_list_options {
     uint64_t flags;
 };
 
-#define HWTALLY_LIST_DETAILS 0x1u
-#define HWTALLY_LIST_HIDDEN 0x2u /* also the counters that a catalog hides */
+#define HWTALLY_LIST_DETAILS UINT64_C(0x1)
+#define HWTALLY_LIST_HIDDEN UINT64_C(0x2) /* also the counters that a catalog hides */
 
 /* Lists the metrics that names, globs and sets stand for, or with NULL all of them. A status of ok means that the
  * counters were really opened, and ran. */
@@ -255,15 +258,15 @@ struct hwtally_query_options {
     uint64_t multiplex_period_ns; /* with HWTALLY_MULTIPLEX, rotate this often in hwtally_query_follow */
 };
 
-#define HWTALLY_STRICT 0x1u       /* fail, where a metric would get a status without a number */
-#define HWTALLY_MULTIPLEX 0x2u    /* take one pass, and estimate what does not fit */
-#define HWTALLY_CHECK_PASSES 0x4u /* count one event in every pass, and warn when the passes differ */
-#define HWTALLY_TOTALS_ONLY 0x8u  /* no peek or lap will be asked for, which allows cheaper ways to count */
+#define HWTALLY_STRICT UINT64_C(0x1)       /* fail, where a metric would get a status without a number */
+#define HWTALLY_MULTIPLEX UINT64_C(0x2)    /* take one pass, and estimate what does not fit */
+#define HWTALLY_CHECK_PASSES UINT64_C(0x4) /* count one event in every pass, and warn when the passes differ */
+#define HWTALLY_TOTALS_ONLY UINT64_C(0x8)  /* no peek or lap will be asked for, which allows cheaper ways to count */
 /* The process exists only to measure. While a command runs, the query may adopt its orphans, reap every child and
  * raise the soft limit on descriptors. */
-#define HWTALLY_DEDICATED 0x10u
-#define HWTALLY_NO_SHORTCUTS 0x20u /* always read counters with a system call */
-#define HWTALLY_PLAN_ONLY 0x40u    /* plan for a chip that is not here too; the query cannot begin */
+#define HWTALLY_DEDICATED UINT64_C(0x10)
+#define HWTALLY_NO_SHORTCUTS UINT64_C(0x20) /* always read counters with a system call */
+#define HWTALLY_PLAN_ONLY UINT64_C(0x40)    /* plan for a chip that is not here too; the query cannot begin */
 
 #define HWTALLY_FOREVER UINT64_MAX
 
@@ -275,11 +278,13 @@ HWTALLY_API int hwtally_query_new(struct hwtally *tally, const char *metrics,
 /* Ends the query if it is active. A launched command is left running. */
 HWTALLY_API void hwtally_query_free(struct hwtally_query *query);
 
-/* After the first begin on a thread, a one-pass query's begin, end and read neither allocate nor lock. */
+/* After the first begin on a thread, begin, end and read of a one-pass query of that thread neither allocate nor lock.
+ */
 HWTALLY_API int hwtally_query_begin(struct hwtally_query *query, struct hwtally_error *error);
 HWTALLY_API int hwtally_query_end(struct hwtally_query *query, struct hwtally_error *error);
 
-/* How many more times the same work must run between begin and end before there is a result. */
+/* How many more times the same work must run between begin and end before there is a result.
+ * After a begin that failed it is 0, so that a loop over passes ends. */
 HWTALLY_API unsigned hwtally_query_passes_left(const struct hwtally_query *query);
 /* Gives up the passes that are left. What they would have counted reads not_counted. */
 HWTALLY_API int hwtally_query_skip_passes(struct hwtally_query *query, struct hwtally_error *error);
@@ -292,7 +297,8 @@ HWTALLY_API int hwtally_query_launch(struct hwtally_query *query, char *const ar
 /* Waits for the launched command, or else the target process, to end, and then ends the pass. Meanwhile it does the
  * query's upkeep: it empties buffers, rotates counters and takes the samples behind an estimate's interval.
  * Answers HWTALLY_ERROR_NOT_READY when the time runs out or a signal arrives; call it again.
- * `exit_status`, which may be NULL, gets the command's as a shell gives it: 128 + N for signal N. */
+ * `exit_status`, which may be NULL, gets the command's as a shell gives it: 128 + N for signal N. It is -1 if the
+ * program has reaped the command itself, or ignores SIGCHLD. */
 HWTALLY_API int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *exit_status,
                                      struct hwtally_error *error);
 
@@ -323,7 +329,7 @@ HWTALLY_API int hwtally_query_lap(struct hwtally_query *query, struct hwtally_va
 HWTALLY_API void hwtally_query_set_tag(struct hwtally_query *query, uint64_t tag);
 /* The label of the result that was read last. */
 HWTALLY_API uint64_t hwtally_query_read_tag(const struct hwtally_query *query);
-/* Its wall time, as the mean of its passes. */
+/* Its wall time, as the mean of its passes. For that of a peek or a lap, ask for the metric `duration`. */
 HWTALLY_API double hwtally_query_read_seconds(const struct hwtally_query *query);
 
 /* The lengths that the frame and region sub-metrics use, from the next read on. With 0, the default, a region is the

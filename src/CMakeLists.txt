@@ -45,4 +45,5 @@ set_target_properties(hwtally PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 
 add_executable(hwtally_cli ${cli_sources})
 target_link_libraries(hwtally_cli PRIVATE hwtally_core)
+target_link_options(hwtally_cli PRIVATE LINKER:-z,now)
 set_target_properties(hwtally_cli PROPERTIES OUTPUT_NAME hwtally)

@@ -1,5 +1,7 @@
 #include "base/task.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 
 bool task_is_alive(const struct root *root, pid_t task)
@@ -11,6 +13,15 @@ bool task_is_alive(const struct root *root, pid_t task)
         return false;
     /* A process whose first thread has left looks like a zombie too, but has other threads. */
     return !strstr(status, "\nState:\tZ") || (text_field_u64(status, "Threads", &threads) && threads > 1);
+}
+
+bool task_ignores_signal(const struct root *root, pid_t task, int number)
+{
+    char status[4096];
+    const char *line =
+        root_read(root, status, sizeof status, "/proc/%d/status", (int)task) ? strstr(status, "\nSigIgn:") : NULL;
+
+    return line && strtoull(line + strlen("\nSigIgn:"), NULL, 16) >> (number - 1) & 1;
 }
 
 bool task_read_migrations(const struct root *root, pid_t task, uint64_t *migrations)

@@ -8,6 +8,7 @@
 
 /* False too for a process that has ended and not yet been waited for. */
 bool task_is_alive(const struct root *root, pid_t task);
+bool task_ignores_signal(const struct root *root, pid_t task, int number);
 /* The scheduler's own count, for that one thread. */
 bool task_read_migrations(const struct root *root, pid_t task, uint64_t *migrations);
 

@@ -33,6 +33,7 @@ static const struct option_row {
     {"pid", 'p', TEXT, AT(pid), VERB_STAT, "PID", "measure a running process"},
     {"all-cpus", 'a', FLAG, AT(all_cpus), VERB_STAT | VERB_PLAN, NULL, "measure every CPU"},
     {"per", 0, TEXTS, AT(per), VERB_STAT, "KEYS", "break values down: cpu, with -a"},
+    {"no-aggr", 'A', FLAG, AT(per_cpu), VERB_STAT, NULL, "perf's spelling of --per cpu"},
     {"repeat", 'r', TEXT, AT(runs), VERB_STAT, "N", "run the command N times, and give the mean and the spread"},
     {"replay", 0, FLAG, AT(replay), VERB_STAT | VERB_PLAN, NULL,
      "run the command once for each pass, for exact counts of more than fits"},
@@ -59,6 +60,9 @@ static int store(const struct option_row *row, struct arguments *arguments, stru
 {
     void *field = (char *)arguments + row->offset;
 
+    if (row->type == TEXT && *(const char **)field && !text_equal(*(const char **)field, optarg))
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Give it once.", "--%s is given twice, with different values",
+                    row->name);
     if (row->type == FLAG)
         *(bool *)field = true;
     else if (row->type == TEXT)
@@ -76,6 +80,8 @@ static int refuse(const struct command *command, const char *word, bool lacks_va
         word = letter;
     if (lacks_value)
         error_set(error, HWTALLY_ERROR_INVALID, "", "the option %.100s needs a value", word);
+    else if (optopt && word != letter)
+        error_set(error, HWTALLY_ERROR_INVALID, "", "the option %.*s takes no value", (int)strcspn(word, "="), word);
     else
         error_set(error, HWTALLY_ERROR_INVALID, "", "%s has no option %.100s", command->name, word);
     error_set_remedy(error, "`hwtally %s --help` lists its options.", command->name);

@@ -25,7 +25,7 @@ struct arguments {
     struct string_list metrics, defines, catalogs, outputs, per;
     const char *format, *separator, *chip, *root;
     const char *pid, *runs, *multiplex_period;
-    bool all_cpus, replay, strict, hidden, help;
+    bool all_cpus, per_cpu, replay, strict, hidden, help;
     char **operands; /* ends with NULL */
 };
 

@@ -121,6 +121,17 @@ static bool is_same_file(const struct stat *file, const char *path)
     return path && stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
+/* Opening a standard stream's file again, under any name, would cut off what the command and others wrote to it. */
+static void use_stream_if_same(struct destination *destination, FILE *stream)
+{
+    struct stat file;
+
+    if (fstat(fileno(stream), &file) != 0 || !is_same_file(&file, destination->path))
+        return;
+    destination->path = NULL;
+    destination->output.file = stream;
+}
+
 static int check_is_no_input(const struct arguments *arguments, const struct destinations *destinations, int fd,
                              struct hwtally_error *error)
 {
@@ -168,13 +179,13 @@ int destinations_open(struct arguments *arguments, enum verb verb, FILE *by_defa
     for (size_t i = 0; i == 0 || i < arguments->outputs.count; i++) {
         const char *name = arguments->outputs.count ? arguments->outputs.at[i] : NULL;
         struct destination destination = {0};
-        if (!name || text_equal(name, "-") || text_equal(name, "/dev/stdout"))
+        if (!name || text_equal(name, "-"))
             destination.output.file = name ? stdout : by_default;
-        else if (text_equal(name, "/dev/stderr")) /* opening it again would cut a file that it is redirected to */
-            destination.output.file = stderr;
         else
             TRY(expand_path(name, &arguments->arena, &destination.path, error));
         TRY(choose_format(arguments, verb, &destination, error));
+        use_stream_if_same(&destination, stdout);
+        use_stream_if_same(&destination, stderr);
         if (!LIST_PUSH(&arguments->arena, destinations, destination))
             return FAIL_NO_MEMORY(error);
         if (destination.path)
@@ -208,9 +219,14 @@ static int write_to(struct destination *destination, const struct document *docu
     FILE *file = destination->output.file;
     struct stat status;
 
-    if (destination->path && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
-        ftruncate(fileno(file), 0) != 0)
+    bool is_file = destination->path && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+    if (is_file && !is_same_file(&status, destination->path)) { /* the command has removed it, as `make clean` may */
+        file = destination->output.file = freopen(destination->path, "we", file);
+        if (!file)
+            return errno;
+    } else if (is_file && status.st_size && ftruncate(fileno(file), 0) != 0) {
         return errno;
+    }
     destination->is_new = false;
     write_document(destination->format, &destination->output, document);
     return fflush(file) == 0 && !ferror(file) ? 0 : errno ? errno : EIO;

@@ -21,7 +21,7 @@ struct stat_run {
     struct results results;
     uint64_t runs;
     unsigned launches;
-    bool statuses_differ;
+    bool statuses_differ, first_run_was_cut;
     int failure_status; /* the exit status for an error */
     struct hwtally_error error;
 };
@@ -67,7 +67,18 @@ static int read_options(struct stat_run *run, struct hwtally_query_options *opti
     run->results.subject = pid                   ? arena_format(&arguments->arena, "process %d", (int)pid)
                            : arguments->all_cpus ? "all CPUs"
                                                  : NULL;
+    if (arguments->per_cpu && !LIST_PUSH(&arguments->arena, &arguments->per, "cpu"))
+        return FAIL_NO_MEMORY(&run->error);
     return setup_join(&arguments->arena, &arguments->per, &options->per, &run->error);
+}
+
+/* A script that reads -x expects the rows that perf gives. */
+static const char *default_metrics(const struct arguments *arguments)
+{
+#define PERF_ROWS "context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
+    if (arguments->separator)
+        return arguments->all_cpus ? "cpu-clock," PERF_ROWS : "task-clock," PERF_ROWS;
+    return arguments->all_cpus ? "@system" : "@default";
 }
 
 static int prepare(struct stat_run *run)
@@ -78,7 +89,7 @@ static int prepare(struct stat_run *run)
 
     TRY(read_options(run, &options));
     TRY(setup_open(arguments, &run->tally, &run->error));
-    TRY(setup_request(arguments, arguments->all_cpus ? "@system" : "@default", &request, &run->error));
+    TRY(setup_request(arguments, default_metrics(arguments), &request, &run->error));
     TRY(hwtally_query_new(run->tally, request, &options, &run->query, &run->error));
     run->results.passes = hwtally_query_passes_left(run->query);
     run->values = ARENA_NEW(&arguments->arena, struct hwtally_value, hwtally_query_value_count(run->query));
@@ -133,6 +144,7 @@ static int measure_once(struct stat_run *run)
     TRY(hwtally_query_skip_passes(run->query, &run->error));
     if (signals_caught() && run->repeats.runs) /* a run that was cut short would spoil the mean */
         return 0;
+    run->first_run_was_cut = signals_caught() != 0;
     TRY(hwtally_query_read(run->query, HWTALLY_WAIT, run->values, count, &run->error));
     if (hwtally_query_warning_at(run->query, 0) && !run->results.warnings.count)
         TRY(warn(run, hwtally_query_warning_at(run->query, 0)));
@@ -159,7 +171,9 @@ static void show_unwritten_warnings(const struct stat_run *run)
 static int report(struct stat_run *run)
 {
     if (run->repeats.runs < run->runs)
-        TRY(warn(run, "the repeats were cut short; the values are those of the runs before that"));
+        TRY(warn(run, run->first_run_was_cut
+                          ? "the first run was cut short; the values are of what it did until then"
+                          : "the repeats were cut short; the values are those of the runs before that"));
     else if (run->statuses_differ)
         TRY(warn(run, "the runs ended with different exit statuses; check that they did the same work"));
     if (!repeats_finish(&run->repeats, &run->results))

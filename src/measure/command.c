@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/task.h"
+#include "measure/child.h"
 
 static ssize_t receive(int channel, void *message, size_t size)
 {
@@ -18,31 +19,6 @@ static ssize_t receive(int channel, void *message, size_t size)
         got = recv(channel, message, size, 0);
     while (got < 0 && errno == EINTR);
     return got;
-}
-
-/* The parent may have threads, so nothing here may allocate or lock. */
-_Noreturn static void become_command(int channel, char *const argv[], const struct command_options *options,
-                                     const sigset_t *mask)
-{
-    struct sigaction action;
-    struct rusage usage;
-    char go;
-
-    /* A signal that arrives before exec must do what it would do after it, not run the parent's handler. */
-    for (int number = 1; number < SIGRTMIN; number++)
-        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL)
-            signal(number, SIG_DFL);
-    if (options->descriptors)
-        setrlimit(RLIMIT_NOFILE, options->descriptors);
-    if (receive(channel, &go, 1) != 1)
-        _exit(125);
-    sigprocmask(SIG_SETMASK, mask, NULL);
-    if (options->wants_totals && getrusage(RUSAGE_SELF, &usage) == 0)
-        send(channel, &usage, sizeof usage, MSG_NOSIGNAL);
-    execvp(argv[0], argv);
-    int cause = errno;
-    send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
-    _exit(127);
 }
 
 static bool has_children(void)
@@ -63,7 +39,8 @@ static int fail_to_start(int cause, struct hwtally_error *error)
 int command_prepare(struct command *command, char *const argv[], const struct command_options *options,
                     struct hwtally_error *error)
 {
-    sigset_t all, mask;
+    char path[PATH_MAX];
+    sigset_t all;
     int ends[2];
 
     *command = (struct command){.wants_totals = options->wants_totals};
@@ -74,15 +51,21 @@ int command_prepare(struct command *command, char *const argv[], const struct co
     command->adopts_orphans = options->wants_totals && options->may_adopt && !has_children() &&
                               prctl(PR_GET_CHILD_SUBREAPER, &command->was_subreaper) == 0 &&
                               prctl(PR_SET_CHILD_SUBREAPER, 1UL) == 0;
+    struct child child = {.channel = ends[1],
+                          .parents_end = ends[0],
+                          .argv = argv,
+                          .path = options->wants_totals ? path : NULL,
+                          .descriptors = options->descriptors};
+    if (child.path)
+        child_find_program(argv[0], path, sizeof path);
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    pthread_sigmask(SIG_SETMASK, &all, &child.mask);
+    child_note_handlers(&child);
     pid_t pid = fork();
     int cause = errno;
-    if (pid == 0) {
-        close(ends[0]);
-        become_command(ends[1], argv, options, &mask);
-    }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (pid == 0)
+        child_become_command(&child);
+    pthread_sigmask(SIG_SETMASK, &child.mask, NULL);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
@@ -122,15 +105,20 @@ void command_abandon(struct command *command)
 
 int command_release(struct command *command, const char *name, struct hwtally_error *error)
 {
-    int cause = 0;
+    union {
+        struct rusage usage;
+        int cause;
+    } message;
+    ssize_t size;
 
     send(command->channel, "", 1, MSG_NOSIGNAL);
-    if (command->wants_totals)
-        receive(command->channel, &command->before_exec, sizeof command->before_exec);
-    if (receive(command->channel, &cause, sizeof cause) != sizeof cause) { /* exec has closed the other end */
+    while ((size = receive(command->channel, &message, sizeof message)) == sizeof message.usage)
+        command->before_exec = message.usage;
+    if (size != sizeof message.cause) {
         close(command->channel);
         return 0;
     }
+    int cause = message.cause;
     command_abandon(command);
     if (cause == ENOENT || cause == ENOTDIR)
         return FAIL(error, HWTALLY_ERROR_NO_COMMAND,
@@ -194,6 +182,7 @@ void command_reap(struct command *command, const struct root *root)
     int status;
 
     totals->known = true;
+    bool discards_children = command->wants_totals && task_ignores_signal(root, command->pid, SIGCHLD);
     totals->has_migrations =
         command->wants_totals && task_read_migrations(root, command->pid, &totals->first_thread_migrations);
     if (wait_for(command->pid, &status, 0, &usage) < 0) {
@@ -207,7 +196,11 @@ void command_reap(struct command *command, const struct root *root)
     add_usage(command, &command->before_exec, &usage);
     while (command->adopts_orphans && reap_orphan(command, -1))
         continue;
-    if (!command->adopts_orphans)
+    if (discards_children)
+        totals->coverage = (struct condition){
+            HWTALLY_STATUS_PARTIAL, "the command ignores SIGCHLD, so the kernel keeps no accounts of its children; "
+                                    "measure one of them by itself"};
+    else if (!command->adopts_orphans)
         totals->coverage = (struct condition){
             HWTALLY_STATUS_PARTIAL, "descendants that the command did not wait for are left out; run hwtally from a "
                                     "process that has no other children"};

@@ -29,6 +29,14 @@ void query_log(const struct hwtally_query *query, int change_in_active, const ch
 
 /* ---- Making one ---- */
 
+static int check_process_is_alive(const struct hwtally *tally, int pid, struct hwtally_error *error)
+{
+    if (!pid || task_is_alive(&tally->host.root, pid))
+        return 0;
+    return FAIL(error, HWTALLY_ERROR_NOT_FOUND, "Check its id with `ps`, or give the program as the command.",
+                "there is no running process %d", pid);
+}
+
 static int check_options(const struct hwtally *tally, const struct hwtally_query_options *options,
                          struct hwtally_error *error)
 {
@@ -37,9 +45,7 @@ static int check_options(const struct hwtally *tally, const struct hwtally_query
         (options->pid && options->target != HWTALLY_TARGET_PROCESS))
         return FAIL(error, HWTALLY_ERROR_INVALID, "Use one of enum hwtally_target, and a pid only with a process.",
                     "target %d with pid %d is not valid", (int)options->target, options->pid);
-    if (options->pid && !task_is_alive(&tally->host.root, options->pid))
-        return FAIL(error, HWTALLY_ERROR_NOT_FOUND, "Check its id with `ps`, or give the program as the command.",
-                    "there is no running process %d", options->pid);
+    TRY(check_process_is_alive(tally, options->pid, error));
     if (options->in_flight > MOST_IN_FLIGHT)
         return FAIL(error, HWTALLY_ERROR_LIMIT, "Read results sooner.", "in_flight is past the limit of 65,536");
     if (options->multiplex_period_ns &&
@@ -214,6 +220,8 @@ int query_check_can_begin(struct hwtally_query *query, struct hwtally_error *err
     if (query->is_active)
         return FAIL(error, HWTALLY_ERROR_STATE, "End it first. To nest, use a second query.",
                     "the query is already active");
+    query->has_failed_to_begin = true; /* until it has begun */
+    TRY(check_process_is_alive(query->tally, query->options.pid, error));
     if (query->options.flags & HWTALLY_PLAN_ONLY)
         return FAIL(error, HWTALLY_ERROR_STATE, "Make it without HWTALLY_PLAN_ONLY.", "the query is only a plan");
     if (query->options.in_flight && query->finished == query->capacity)
@@ -292,6 +300,7 @@ int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
     if (query->tally->log)
         query_log(query, 1, "active");
     query->is_active = true;
+    query->has_failed_to_begin = false;
     query->lap_pass = query->pass;
     query->lap_began_ns = 0;
 
@@ -318,6 +327,7 @@ void query_cancel_pass(struct hwtally_query *query, size_t legs_begun)
     end_legs(query, legs_begun, clock_now_ns());
     close_pass(&query->request.passes[query->pass], false);
     query->is_active = false;
+    query->has_failed_to_begin = true;
     query->lap_began_ns = LAPS_ARE_OVER;
     if (query->tally->log)
         query_log(query, -1, "could not begin");
@@ -414,7 +424,7 @@ int hwtally_query_end(struct hwtally_query *query, struct hwtally_error *error)
 
 unsigned hwtally_query_passes_left(const struct hwtally_query *query)
 {
-    if (!query)
+    if (!query || query->has_failed_to_begin)
         return 0;
     bool is_between_results = query->pass == 0 && !query->is_active && query->current;
     return is_between_results ? 0 : (unsigned)(query->request.pass_count - query->pass - query->is_active);

@@ -24,7 +24,7 @@ struct hwtally_query {
 
     struct fast_clock clock;
     struct still still;
-    bool is_active;
+    bool is_active, has_failed_to_begin;
     bool has_late_sources;  /* whose readings arrive after end */
     size_t pass;            /* the active one, or the next */
     struct identity opener; /* of the open passes */

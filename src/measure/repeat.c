@@ -36,24 +36,49 @@ static void add_run(struct repeated_value *row, const struct hwtally_value *valu
         row->most = *value;
 }
 
+/* A value's scope and reason last only until the query's next read. */
+static bool keep_reason(struct arena *arena, struct hwtally_value *value)
+{
+    return !value->reason || (value->reason = arena_string(arena, value->reason));
+}
+
+static bool keep_scope(struct arena *arena, struct hwtally_value *value)
+{
+    if (!value->scope)
+        return true;
+    size_t count = value->scope->count;
+    struct hwtally_scope_entry *entries = arena_copy(arena, value->scope->entries, count, sizeof *entries);
+    for (size_t i = 0; entries && i < count; i++)
+        if (entries[i].text && !(entries[i].text = arena_string(arena, entries[i].text)))
+            return false;
+    return entries &&
+           (value->scope = arena_copy(arena, &(struct hwtally_scope){entries, count}, 1, sizeof *value->scope));
+}
+
 bool repeats_add(struct repeats *repeats, const struct hwtally_value *values, size_t count)
 {
     if (!repeats->rows && !(repeats->rows = ARENA_NEW(repeats->arena, struct repeated_value, count)))
         return false;
     repeats->row_count = count;
     repeats->runs++;
-    for (size_t i = 0; i < count; i++)
-        if (repeats->runs == 1)
-            repeats->rows[i] =
-                (struct repeated_value){values[i], values[i], values[i], 0, (double)values[i].counted_ns};
+    for (size_t i = 0; i < count; i++) {
+        struct repeated_value *row = &repeats->rows[i];
+        bool is_first = repeats->runs == 1, has_new_reason = is_first || values[i].status > row->mean.status;
+        if (is_first)
+            *row = (struct repeated_value){values[i], values[i], values[i], 0, (double)values[i].counted_ns};
         else
-            add_run(&repeats->rows[i], &values[i], repeats->runs);
+            add_run(row, &values[i], repeats->runs);
+        if ((is_first && !keep_scope(repeats->arena, &row->mean)) ||
+            (has_new_reason && !keep_reason(repeats->arena, &row->mean)))
+            return false;
+    }
     return true;
 }
 
 static struct hwtally_value as_statistic(struct hwtally_value value, const char *name, const struct hwtally_value *mean)
 {
     value.statistic = name;
+    value.scope = mean->scope;
     value.status = mean->status;
     value.reason = mean->reason;
     return value;

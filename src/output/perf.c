@@ -9,7 +9,28 @@
 
 static bool is_clock(const struct hwtally_value *value)
 {
-    return text_equal(value->metric, "task-clock") || text_equal(value->metric, "cpu-clock");
+    char name[sizeof "task-clock:"];
+
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(value->metric, ":"), value->metric);
+    return !strchr(value->metric, '.') &&
+           (text_equal_any_case(name, "task-clock") || text_equal_any_case(name, "cpu-clock"));
+}
+
+static bool is_user_mode_only(const struct hwtally_value *value)
+{
+    return value->status == HWTALLY_STATUS_PARTIAL && text_starts_with(value->reason, REASON_USER_MODE_ONLY);
+}
+
+/* The format has no mark for any other gap in a count, so such a count is withheld. */
+static struct hwtally_value as_shown(const struct hwtally_value *value)
+{
+    struct hwtally_value shown = *value;
+
+    if (value->status == HWTALLY_STATUS_PARTIAL && !is_user_mode_only(value)) {
+        shown.status = HWTALLY_STATUS_NOT_COUNTED;
+        value_clear_number(&shown);
+    }
+    return shown;
 }
 
 static double cpu_of(const struct hwtally_value *value)
@@ -26,7 +47,7 @@ static double companion(const struct results *results, const struct hwtally_valu
     for (const struct hwtally_value *row = results->values; row < results->values + results->value_count; row++)
         if (!row->statistic && cpu_of(row) == cpu_of(value) &&
             (text_equal(row->metric, name) || text_equal(row->metric, other)))
-            return row->number;
+            return as_shown(row).number;
     return NAN;
 }
 
@@ -90,7 +111,7 @@ static void put_number_and_unit(const struct output *output, const struct hwtall
 
 static void put_row(const struct output *output, const struct results *results, size_t index)
 {
-    const struct hwtally_value *value = &results->values[index];
+    const struct hwtally_value shown = as_shown(&results->values[index]), *value = &shown;
     const struct hwtally_value *stddev = results_statistic(results, index, "stddev");
     const char *separator = output->separator;
     FILE *file = output->file;
@@ -100,7 +121,7 @@ static void put_row(const struct output *output, const struct results *results, 
     put_number_and_unit(output, value);
     terminal_put(file, value->metric);
     /* The format has no status. As in perf, the name says that kernel mode was left out. */
-    if (value->status == HWTALLY_STATUS_PARTIAL && text_starts_with(value->reason, REASON_USER_MODE_ONLY))
+    if (is_user_mode_only(value))
         fputs(":u", file);
     if (results->runs > 1) /* the standard error of the mean, as a share of it */
         fprintf(file, "%s%.2f%%", separator,

@@ -63,6 +63,8 @@ def test_ctrl_c_reaches_the_command_once(hwtally):
     (["-o", "100%"], ["%%"]),
     (["--format", "yaml"], ["'yaml'", "csv"]),
     (["--frobnicate"], ["--frobnicate", "--help"]),
+    (["--strict=1"], ["takes no value"]),
+    (["-p", "1", "-p", "2"], ["twice"]),
     (["-r", "0"], ["-r", "from 1"]),
     (["-r", "3x"], ["'3x'"]),
     (["-p", "1", "-a"], ["-p and -a"]),
@@ -105,6 +107,28 @@ def test_an_output_never_replaces_an_input(hwtally):
 def test_results_that_cannot_be_saved_are_shown(optimised):
     message = optimised.run("stat", "-o", "out.json", "true", under=["prlimit", "--fsize=10"], status=125).stderr
     assert "task-clock" in message and "cannot write out.json" in message
+
+
+def test_an_output_that_the_command_removes(hwtally):
+    hwtally.run("stat", "-o", "out.json", "rm", "out.json")
+    assert read_document("stat", hwtally.folder / "out.json")["command"] == ["rm", "out.json"]
+    (hwtally.folder / "build").mkdir()
+    message = hwtally.run("stat", "-o", "build/out.json", "rm", "-r", "build", status=125).stderr
+    assert "task-clock" in message and "cannot write build/out.json" in message
+
+
+@pytest.mark.parametrize("name", ["log", "/dev/fd/1"])
+def test_an_output_that_is_also_a_standard_stream_is_not_cut(hwtally, name):
+    with (hwtally.folder / "log").open("a") as log:
+        hwtally.run("stat", "-o", name, "echo", "precious", stdout=log)
+    text = (hwtally.folder / "log").read_text()
+    assert text.startswith("precious\n") and "task-clock" in text
+
+
+def test_a_script_without_an_interpreter_line_runs(hwtally):
+    (hwtally.folder / "script").write_text("exit 5\n")
+    (hwtally.folder / "script").chmod(0o755)
+    hwtally.run("stat", "script", env={"PATH": "/nowhere::/bin"}, status=5)
 
 
 def test_an_output_closed_to_the_user(as_user):

@@ -106,6 +106,40 @@ def test_a_program_that_gains_privileges_gives_no_false_zero(as_root, as_user, m
     assert all(row["status"] == "partial" and "set-user-ID" in row["reason"] for row in rows.values())
 
 
+def test_a_program_that_cannot_be_read_is_missed_openly(as_root, as_user, kernel_mode_is_closed):
+    subprocess.run(["install", "-m", "711", as_user.workload, as_user.folder], check=True)
+    script = f"{as_user.workload} spin 40; ./workload spin 200"
+    assert as_user.stat("-e", "task-clock", "sh", "-c", script)["task-clock"]["status"] == "partial"
+    assert as_user.run("stat", "-x,", "-e", "task-clock", "sh", "-c", script).stderr.startswith("<not counted>,msec,")
+    with subprocess.Popen(["sh", "-c", "read go; exec ./workload spin 100 say listen"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, bufsize=0, **as_user.popen_arguments()) as target:
+        with start_watching(as_user, "-e", "task-clock", "-p", target.pid) as watcher:
+            target.stdin.write(b"\n")
+            target.stdout.readline()
+            watcher.terminate()
+            watcher.wait(timeout=60)
+    assert read_document("stat", as_user.folder / "out.json")["values"][0]["status"] == "partial"
+
+
+def test_children_that_the_kernel_keeps_no_accounts_of(as_user, kernel_mode_is_closed):
+    rows = as_user.stat("-e", "cs,process.rss_peak", as_user.workload, "touch", 9000, "careless", "sleep", 100)
+    assert all(row["status"] == "partial" and "SIGCHLD" in row["reason"] for row in rows.values())
+    assert as_user.stat("-e", "cs", as_user.workload, "child", "careless", "spin", 100)["cs"]["status"] == "partial"
+    row = as_user.stat("-e", "cs,migrations", as_user.workload, "careless", "sleep", 100)["cs"]
+    assert row["status"] == "ok" and row["value"] >= 100
+
+
+def test_even_a_small_command_has_its_peak_memory(optimised):
+    assert optimised.stat("true")["process.rss_peak"]["status"] == "ok"
+
+
+def test_a_process_that_ended_is_not_measured_again(hwtally):
+    with waiting_workload(hwtally, "listen") as target:
+        script = f"kill {target.pid}; while ! grep -q zombie /proc/{target.pid}/status; do sleep 0.01; done"
+        result = hwtally.run("stat", "-o", "out.json", "-p", target.pid, "-r", 3, "sh", "-c", script, status=125)
+    assert "no running process" in result.stderr and read_document("stat", hwtally.folder / "out.json")["runs"] == 1
+
+
 def waiting_workload(hwtally, *steps):
     return subprocess.Popen([hwtally.workload, *map(str, steps)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                             **hwtally.popen_arguments())

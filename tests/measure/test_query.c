@@ -159,6 +159,26 @@ static void discovery_describes_devices_and_metrics(void **state)
     hwtally_list_free(list);
 }
 
+static void the_launchers_memory_is_not_taken_for_the_commands(void **state)
+{
+    enum {
+        PAGES = 10000
+    };
+    struct hwtally_query *query =
+        new_query_with(*state, "process.rss_peak", (struct hwtally_query_options){.target = HWTALLY_TARGET_COMMAND});
+    struct hwtally_value values[MOST_VALUES];
+
+    memset(work_map(PAGES), 1, PAGES * (size_t)getpagesize());
+    for (int i = 0; i < 10; i++) {
+        assert_ok(hwtally_query_launch(query, (char *[]){"true", NULL}, NULL, &test_error));
+        while (hwtally_query_follow(query, HWTALLY_FOREVER, NULL, NULL))
+            continue;
+        read_values(query, values);
+        assert_int_equal(values[0].status, HWTALLY_STATUS_NOT_COUNTED);
+    }
+    hwtally_query_free(query);
+}
+
 static size_t count_descriptors(void)
 {
     DIR *folder = opendir("/proc/self/fd");
@@ -183,6 +203,7 @@ static void a_launched_command_is_followed_and_leaves_nothing_open(void **state)
     assert_fails(hwtally_query_begin(query, &test_error), HWTALLY_ERROR_STATE, "cannot begin");
     assert_fails(hwtally_query_launch(query, (char *[]){"/no/such", NULL}, NULL, &test_error), HWTALLY_ERROR_NO_COMMAND,
                  "/no/such");
+    assert_int_equal(hwtally_query_passes_left(query), 0);
     assert_ok(hwtally_query_launch(query, (char *[]){"sleep", "600", NULL}, &pid, &test_error));
     assert_fails(hwtally_query_follow(query, 20 * NS_PER_MS, &status, &test_error), HWTALLY_ERROR_NOT_READY, "running");
     require(kill(pid, SIGKILL) == 0);
@@ -303,6 +324,7 @@ int main(void)
         test_with_context(frames_and_regions_take_their_lengths_from_the_caller),
         cmocka_unit_test(the_log_shows_every_state_and_how_many_are_active),
         test_with_context(discovery_describes_devices_and_metrics),
+        test_with_context(the_launchers_memory_is_not_taken_for_the_commands),
         test_with_context(a_launched_command_is_followed_and_leaves_nothing_open),
         test_with_context(measuring_neither_allocates_nor_locks),
         test_with_context(shortcuts_seldom_call_the_kernel),

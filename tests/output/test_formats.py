@@ -74,11 +74,16 @@ def test_x_gives_the_columns_of_perf(anyone, options):
 
 
 def test_x_per_cpu_gives_the_columns_of_perf(as_root):
-    arguments = ["stat", "-x,", "-a", "-e", "cs", "true"]
-    theirs = subprocess.run(["perf", *arguments[:2], "-A", *arguments[2:]], capture_output=True, text=True, check=True)
-    ours = as_root.run(*arguments[:2], "--per", "cpu", *arguments[2:])
+    arguments = ["stat", "-x,", "-a", "-A", "-e", "cs", "true"]
+    theirs = subprocess.run(["perf", *arguments], capture_output=True, text=True, check=True)
+    ours = as_root.run(*arguments)
     assert [shape(line, ",") for line in ours.stderr.splitlines()] == [
         shape(line, ",") for line in theirs.stderr.splitlines()]
+
+
+def test_x_keeps_milliseconds_however_the_clock_is_spelt(hwtally):
+    lines = hwtally.run("stat", "-x,", "-e", "TASK-CLOCK,cpu-clock,task-clock.per_second", "true").stderr.splitlines()
+    assert [line.split(",")[1] for line in lines] == ["msec", "msec", ""]
 
 
 def test_x_marks_what_has_no_number_as_perf_does(hwtally):

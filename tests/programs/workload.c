@@ -9,6 +9,7 @@
  *   threads N     does the remaining steps on each of N new threads
  *   child         does them in a child, and waits for it
  *   orphan        does them in a grandchild that nobody reaps, and waits for it to end
+ *   careless      does them in a child, with SIGCHLD ignored
  *   say           prints a line
  *   listen        waits for a line, or the end, on standard input
  *   exit N
@@ -16,6 +17,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,6 +140,10 @@ static void *run(void *steps)
         } else if (strcmp(*step, "child") == 0 || strcmp(*step, "orphan") == 0) {
             run_in_child(**step == 'o', step + 1);
             break;
+        } else if (strcmp(*step, "careless") == 0) {
+            signal(SIGCHLD, SIG_IGN);
+            if (fork() != 0 && wait(NULL) < 0)
+                break;
         } else if (step[1] && strcmp(*step, "threads") == 0) {
             run_on_threads(atol(step[1]), step + 2);
             break;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "sources/perf/access.h"
 #include "sources/perf/pass.h"
@@ -73,6 +74,7 @@ static struct group *group_for(struct attachment *attachment, enum event_class c
     if (!group || !map_put(&attachment->groups, &attachment->scratch, key, group))
         return NULL;
     group->class = class;
+    group->is_inherited = site.task > 0;
     group->starts_at_exec = site.task > 0 && attachment->request->target->kind == HWTALLY_TARGET_COMMAND;
     return group;
 }
@@ -252,7 +254,8 @@ static int keep_time_of_command(struct attachment *attachment)
 {
     const struct perf_pass *pass = attachment->pass;
     const struct group *clock;
-    bool is_counted = false, has_time = pass->trace != NULL;
+    bool is_counted = pass->accounts.totals && pass->from_accounts.count && !pass->perf->access.user_errno,
+         has_time = pass->trace != NULL;
 
     for (size_t i = 0; i < pass->groups.count; i++) {
         is_counted |= pass->groups.at[i]->starts_at_exec;
@@ -404,6 +407,9 @@ int pass_attach(struct perf_pass *pass, const struct pass_request *request, stru
     int code = pass->blanks ? attach_until_steady(&attachment) : FAIL_NO_MEMORY(error);
     if (!code)
         start_groups(&attachment);
+    pass->has_cpu_clock =
+        !code && target->kind == HWTALLY_TARGET_PROCESS && !clock_getcpuclockid(target->pid, &pass->cpu_clock);
+    pass->cpu_at_start_ns = pass->has_cpu_clock ? clock_read_ns(pass->cpu_clock) : 0;
     arena_free(&attachment.scratch);
     return code;
 }

@@ -33,6 +33,7 @@ struct group {
     LIST_OF(struct group_event) events; /* the leader first */
     LIST_OF(struct group_outlet) outlets;
     bool starts_at_exec;
+    bool is_inherited;         /* it follows another task, and all that that starts */
     struct shortcut *shortcut; /* or NULL */
     /* When we rotate it ourselves: its turn, of how many, and a group that is enabled throughout. */
     unsigned turn, turns;

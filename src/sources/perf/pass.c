@@ -1,6 +1,7 @@
 /* pass.c: sharing, reading and tending an open pass. */
 #include "sources/perf/pass.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -28,15 +29,30 @@ static const char *signature_of(const struct pass_request *request, struct arena
     return signature;
 }
 
+/* A child of a fork takes the lock from a thread that was left behind in its parent. The list is whole at every step.
+ */
+static void lock_shared(struct perf *perf)
+{
+    uint32_t self = identity_now().process;
+
+    while (atomic_exchange(&perf->shared_holder, self) == self)
+        sched_yield();
+}
+
+static void unlock_shared(struct perf *perf)
+{
+    perf->shared_holder = 0;
+}
+
 static struct perf_pass *find_shared(struct perf *perf, const struct perf_pass *like)
 {
-    pthread_mutex_lock(&perf->shared_lock);
+    lock_shared(perf);
     struct perf_pass *pass = perf->shared_passes;
     while (pass && !(pass->opener.thread == like->opener.thread && text_equal(pass->signature, like->signature)))
         pass = pass->next_shared;
     if (pass)
         pass->users++;
-    pthread_mutex_unlock(&perf->shared_lock);
+    unlock_shared(perf);
     return pass;
 }
 
@@ -80,10 +96,10 @@ int perf_open(void *self, const struct pass_request *request, void **result, str
     *result = pass;
     find_paces(pass);
     if (pass->signature) {
-        pthread_mutex_lock(&perf->shared_lock);
+        lock_shared(perf);
         pass->next_shared = perf->shared_passes;
         perf->shared_passes = pass;
-        pthread_mutex_unlock(&perf->shared_lock);
+        unlock_shared(perf);
     }
     return 0;
 }
@@ -94,14 +110,14 @@ void perf_close(void *opaque)
     bool is_last = true;
 
     if (pass->signature) {
-        pthread_mutex_lock(&pass->perf->shared_lock);
+        lock_shared(pass->perf);
         is_last = --pass->users == 0;
         struct perf_pass **link = &pass->perf->shared_passes;
         while (*link != pass)
             link = &(*link)->next_shared;
         if (is_last)
             *link = pass->next_shared;
-        pthread_mutex_unlock(&pass->perf->shared_lock);
+        unlock_shared(pass->perf);
     }
     if (is_last)
         destroy(pass);
@@ -166,15 +182,13 @@ static void read_records(struct perf_pass *pass, struct reading *readings, bool 
 {
     struct switch_counts counts =
         pass->trace ? switch_trace_drain(pass->trace) : own_switches_read(pass->own_switches, on_own_thread);
-    const struct task_totals *totals = pass->accounts.totals;
+    uint64_t followed_ns = pass->accounts.totals ? switch_trace_time_followed(pass->trace) : 0;
 
-    if (counts.switch_losses && totals && totals->known && !totals->coverage.status &&
-        totals->switches > counts.switches)
-        counts = (struct switch_counts){totals->switches, counts.migrations, 0, counts.migration_losses};
     for (size_t i = 0; i < pass->from_records.count; i++) {
         struct reading *reading = &readings[pass->from_records.at[i].reading];
         bool is_switches = pass->from_records.at[i].config == PERF_COUNT_SW_CONTEXT_SWITCHES;
         reading->count = is_switches ? counts.switches : counts.migrations;
+        reading->running_ns = followed_ns;
         reading->losses = is_switches ? counts.switch_losses : counts.migration_losses;
     }
 }
@@ -206,69 +220,13 @@ int perf_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_
     return 0;
 }
 
-/* For how long the command ran under its events, or UINT64_MAX if it has none. Only events that never wait for a slot
- * keep true time. */
-static uint64_t time_followed(const struct perf_pass *pass)
-{
-    struct group_values values;
-
-    for (size_t i = 0; i < pass->groups.count; i++) {
-        const struct group *group = pass->groups.at[i];
-        if (group->starts_at_exec && group->class == EVENT_SOFTWARE && group_read(group, &values))
-            return values.enabled_ns;
-    }
-    return pass->trace ? switch_trace_time_followed(pass->trace) : UINT64_MAX;
-}
-
-/* The kernel silently takes the events away from a program that gains privileges at exec. Its accounts go on, though,
- * and otherwise differ from the events' own time by far less than this. */
-static void check_command_was_followed(const struct perf_pass *pass, struct reading *readings)
-{
-    enum {
-        LEAST_SHARE = 8
-    };
-    static const struct condition detached = {
-        HWTALLY_STATUS_PARTIAL,
-        "most of the command's time is left out, since the kernel stops counting in a program "
-        "that is set-user-ID or has capabilities; start hwtally after the change of user, as in "
-        "`sudo hwtally stat`"};
-    const struct task_totals *totals = pass->accounts.totals;
-
-    if (!totals->known || time_followed(pass) >= totals->cpu_ns / LEAST_SHARE)
-        return;
-    for (size_t i = 0; i < pass->groups.count; i++) {
-        const struct group *group = pass->groups.at[i];
-        for (size_t k = 0; group->starts_at_exec && k < group->outlets.count; k++)
-            if (status_has_number(readings[group->outlets.at[k].reading].condition.status))
-                readings[group->outlets.at[k].reading].condition = detached;
-    }
-    for (size_t i = 0; i < pass->from_records.count; i++)
-        readings[pass->from_records.at[i].reading].condition = detached;
-}
-
-/* An event that some core type lacks is never scaled, so the time that it missed cannot show that it never ran. */
-static void check_core_types_were_used(const struct perf_pass *pass, const struct reading *start, struct reading *stop)
-{
-    static const struct condition elsewhere = {
-        HWTALLY_STATUS_NOT_COUNTED, "nothing was counted on the core type that has the event; keep the program on that "
-                                    "type with taskset"};
-
-    for (size_t i = 0; i < pass->groups.count; i++)
-        for (size_t k = 0; k < pass->groups.at[i]->outlets.count; k++) {
-            const struct group_outlet *outlet = &pass->groups.at[i]->outlets.at[k];
-            if (outlet->lacks_a_core_type && stop[outlet->reading].running_ns == start[outlet->reading].running_ns)
-                condition_worsen(&stop[outlet->reading].condition, elsewhere);
-        }
-}
-
 void perf_end(void *opaque, struct span *span, uint64_t now_ns)
 {
     struct perf_pass *pass = opaque;
 
     perf_read(pass, span->stop, now_ns);
-    check_core_types_were_used(pass, span->start + pass->first, span->stop + pass->first);
-    if (pass->accounts.totals)
-        check_command_was_followed(pass, span->stop + pass->first);
+    if (pass->groups.count || pass->trace)
+        pass_audit(pass, span->start + pass->first, span->stop + pass->first);
 }
 
 bool perf_watch(void *opaque, struct watch *watch)
@@ -304,6 +262,7 @@ struct upkeep perf_tend(void *opaque, uint64_t now_ns)
     struct perf_pass *pass = opaque;
     struct upkeep upkeep = {-1, UINT64_MAX};
 
+    pass_note_cpu_time(pass);
     if (pass->trace) {
         switch_trace_drain(pass->trace);
         upkeep.fd = switch_trace_fd(pass->trace);

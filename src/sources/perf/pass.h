@@ -29,6 +29,11 @@ struct perf_pass {
     struct switch_trace *trace;
     struct accounts accounts;
 
+    /* The CPU time of a process that we attached to, by its own clock. */
+    bool has_cpu_clock;
+    clockid_t cpu_clock;
+    uint64_t cpu_at_start_ns, cpu_ns;
+
     uint64_t rotation_ns, next_rotation_ns;
     unsigned rotations;
 
@@ -40,6 +45,11 @@ struct perf_pass {
 
 /* attach.c: opens what the request asks for. On failure the pass is left for pass_release to clear. */
 int pass_attach(struct perf_pass *pass, const struct pass_request *request, struct hwtally_error *error);
+/* audit.c: marks what the kernel has silently left out of a span that has just ended. */
+void pass_audit(struct perf_pass *pass, const struct reading *start, struct reading *stop);
+/* A process takes its clock with it when it ends, so this is called now and then. */
+void pass_note_cpu_time(struct perf_pass *pass);
+
 /* Closes every descriptor and mapping. */
 void pass_release(struct perf_pass *pass);
 

@@ -78,7 +78,7 @@ struct perf {
     struct natives *natives;
     struct presets *presets;
 
-    pthread_mutex_t shared_lock;
+    _Atomic uint32_t shared_holder; /* the process whose thread is using the list; or 0 */
     struct perf_pass *shared_passes;
 };
 

@@ -323,6 +323,10 @@ static void take_unchecked_core_event(struct naming *naming)
     naming->found = true;
     if (!perf_is_offline(naming->perf))
         naming_set_absent(naming, access_no_pmu(naming->perf));
+    else if (!strchr(naming->name, '='))
+        naming_set_absent(naming, (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                                     "only a chip's own kernel knows its cpu/NAME/ events; use a "
+                                                     "native name, or terms such as cpu/event=0x3c/"});
 }
 
 int pmu_event_find(struct naming *naming)

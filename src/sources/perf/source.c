@@ -21,13 +21,7 @@ static void *create(struct host *host)
     };
     for (size_t i = 0; i < COUNT_OF(perf->blocks); i++)
         perf->blocks[i].device = &perf->cpu;
-    pthread_mutex_init(&perf->shared_lock, NULL);
     return perf;
-}
-
-static void destroy(void *self)
-{
-    pthread_mutex_destroy(&((struct perf *)self)->shared_lock);
 }
 
 static const char *model_name(struct host *host)
@@ -76,7 +70,6 @@ const struct source perf_source = {
     .alias = "papi",
     .sampling = HWTALLY_SAMPLING_SPAN | HWTALLY_SAMPLING_STREAM,
     .create = create,
-    .destroy = destroy,
     .diagnose = perf_diagnose,
     .device_at = device_at,
     .list_chips = list_chips,
