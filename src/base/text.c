@@ -7,11 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
 bool text_ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);
@@ -21,7 +16,7 @@ bool text_ends_with(const char *text, const char *suffix)
 
 bool text_equal_any_case(const char *a, const char *b)
 {
-    while (*a && lower(*a) == lower(*b))
+    while (*a && to_lower(*a) == to_lower(*b))
         a++, b++;
     return *a == *b;
 }
@@ -53,7 +48,7 @@ void text_append(char *buffer, size_t size, const char *format, ...)
 
 bool text_to_u64(const char *text, uint64_t *number)
 {
-    bool hexadecimal = text[0] == '0' && lower(text[1]) == 'x';
+    bool hexadecimal = text[0] == '0' && to_lower(text[1]) == 'x';
     char *end;
 
     if (!is_digit(text[0]))
@@ -117,8 +112,9 @@ size_t text_distance(const char *a, const char *b, size_t limit)
         size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
         size_t best = row[0] = i;
         for (size_t j = 1; j <= b_length; j++) {
-            row[j] = smaller(smaller(row[j - 1], above[j]) + 1, above[j - 1] + (lower(a[i - 1]) != lower(b[j - 1])));
-            if (i > 1 && j > 1 && lower(a[i - 1]) == lower(b[j - 2]) && lower(a[i - 2]) == lower(b[j - 1]))
+            row[j] =
+                smaller(smaller(row[j - 1], above[j]) + 1, above[j - 1] + (to_lower(a[i - 1]) != to_lower(b[j - 1])));
+            if (i > 1 && j > 1 && to_lower(a[i - 1]) == to_lower(b[j - 2]) && to_lower(a[i - 2]) == to_lower(b[j - 1]))
                 row[j] = smaller(row[j], two_above[j - 2] + 1);
             best = smaller(best, row[j]);
         }

@@ -33,6 +33,16 @@ static inline bool is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline char to_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+static inline bool is_utf8_continuation(char c)
+{
+    return ((unsigned char)c & 0xc0) == 0x80;
+}
+
 bool text_ends_with(const char *text, const char *suffix);
 bool text_equal_any_case(const char *a, const char *b);
 /* Whether `length` bytes at `text` are exactly `word`. */

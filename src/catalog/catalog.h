@@ -3,6 +3,7 @@
 #ifndef CATALOG_CATALOG_H
 #define CATALOG_CATALOG_H
 
+#include "catalog/spellings.h"
 #include "model/source.h"
 #include "model/suffix.h"
 
@@ -43,6 +44,13 @@ struct catalog {
     struct map blocks; /* of the user's files */
     struct map places; /* their counters, by "BLOCK:EVENT" */
     LIST_OF(const struct device *) devices;
+
+    /* Filled when case is first ignored. */
+    struct spellings spellings;
+    unsigned families_spelled;
+    size_t user_names_spelled;
+
+    unsigned names_refused; /* in the current request or listing */
 };
 
 int catalog_add_file(struct catalog *catalog, const char *path, struct hwtally_error *error);

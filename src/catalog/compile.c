@@ -16,16 +16,16 @@ int compiler_locate(struct compiler *compiler, const struct metric *metric, int 
     return code;
 }
 
-int compiler_enter(struct compiler *compiler, const struct metric *metric)
+int compiler_enter(struct compiler *compiler, const struct metric *metric, const char *formula)
 {
     struct hwtally_error *error = compiler->builder.error;
 
     for (size_t i = 0; i < compiler->depth; i++) {
-        if (compiler->open[i] != metric)
+        if (compiler->open[i].metric != metric || compiler->open[i].formula != formula)
             continue;
         char circle[500] = "";
         for (; i < compiler->depth; i++)
-            text_append(circle, sizeof circle, "%s -> ", compiler->open[i]->name);
+            text_append(circle, sizeof circle, "%s -> ", compiler->open[i].metric->name);
         return FAIL(error, HWTALLY_ERROR_INVALID, "Write one of them in terms of counters.",
                     "the definition is circular: %s%s", circle, metric->name);
     }
@@ -35,7 +35,7 @@ int compiler_enter(struct compiler *compiler, const struct metric *metric)
     if (compiler->builder.steps.count > LIMIT_REQUEST_STEPS)
         return FAIL(error, HWTALLY_ERROR_LIMIT, "Simplify the definitions.",
                     "written out, the formula passes the limit of 4,000,000 steps");
-    compiler->open[compiler->depth++] = metric;
+    compiler->open[compiler->depth++] = (struct open_part){metric, formula};
     return 0;
 }
 
@@ -101,7 +101,9 @@ static int compile_counter(struct compiler *compiler, const struct metric *count
     const struct block *block = counter->block;
     size_t position;
 
-    if (counter->length)
+    /* A single instance goes with each instance of the formula's other inputs. */
+    bool is_shared = view.kind == VIEW_ONE && view.instance > 0 && compiler->depth && block && block->instances == 1;
+    if (counter->length || is_shared)
         view = (struct view){VIEW_TOTAL, 0};
     if (view.kind == VIEW_ONE && block && block->instances && view.instance >= block->instances)
         return FAIL(compiler->builder.error, HWTALLY_ERROR_INVALID, "Choose one of those.",
@@ -110,7 +112,9 @@ static int compile_counter(struct compiler *compiler, const struct metric *count
     struct input input = {counter, view.kind == VIEW_ONE, view.instance,
                           view.kind == VIEW_ONE || view.kind == VIEW_INSTANCES};
     TRY(add_input(compiler, input, &position));
-    TRY(builder_input(&compiler->builder, position, result));
+    *result = builder_input(position);
+    result->is_of_instance = view.kind == VIEW_ONE;
+    result->instances = block ? block->instances : 0;
     if (view.kind == VIEW_TOTAL || view.kind == VIEW_ONE)
         TRY(builder_fold(&compiler->builder, natural_fold(counter), result));
     result->is_whole = metric_reads_integers(counter) && counter->scale == 0 && natural_fold(counter) != FOLD_MEAN;
@@ -124,7 +128,8 @@ static int compile_absent(struct compiler *compiler, const struct metric *metric
                           struct view view, struct operand *result)
 {
     condition_worsen(&compiler->compiled->absent, absent);
-    TRY(builder_input(&compiler->builder, 0, result));
+    *result = builder_input(0);
+    result->is_of_instance = view.kind == VIEW_ONE;
     if (view.kind == VIEW_TOTAL || view.kind == VIEW_ONE)
         TRY(builder_fold(&compiler->builder, FOLD_SUM, result));
     result->unit.unknown = true;
@@ -141,7 +146,7 @@ static int compile_term(struct compiler *compiler, const struct term *term, stru
     if (term->operation != OP_NAME)
         return builder_apply(&compiler->builder, term->operation, operands);
     TRY(resolve_name(compiler->catalog, term->name, NULL, &reference, compiler->builder.error));
-    return compile_suffixed(compiler, &reference, view, operands);
+    return compile_once(compiler, &reference, view, operands);
 }
 
 int compile_formula(struct compiler *compiler, const struct metric *owner, const char *formula, struct view view,
@@ -152,7 +157,7 @@ int compile_formula(struct compiler *compiler, const struct metric *owner, const
     struct expression expression;
     size_t height = 0;
 
-    TRY(compiler_enter(compiler, owner));
+    TRY(compiler_enter(compiler, owner, formula));
     int code = expression_parse(formula, &scratch, &expression, error);
     struct operand *stack = code ? NULL : ARENA_NEW(&scratch, struct operand, expression.deepest_stack);
     if (!code && !stack)
@@ -225,26 +230,40 @@ static int compile_derived(struct compiler *compiler, const struct metric *metri
     return compile_absent(compiler, metric, no_variant, view, result);
 }
 
-int compile_value(struct compiler *compiler, const struct metric *metric, struct view view, struct operand *result)
+static int compile_plain(struct compiler *compiler, const struct metric *metric, struct view view,
+                         struct operand *result)
 {
-    struct arena *arena = compiler->builder.arena;
-    char key[64];
+    compiler->compiled->tasks_only |= metric->tasks_only;
+    return metric->absent.status       ? compile_absent(compiler, metric, metric->absent, view, result)
+           : metric_is_derived(metric) ? compile_derived(compiler, metric, view, result)
+                                       : compile_counter(compiler, metric, view, result);
+}
 
-    snprintf(key, sizeof key, "%p %d %u", (const void *)metric, (int)view.kind, view.instance);
+int compile_once(struct compiler *compiler, const struct reference *reference, struct view view, struct operand *result)
+{
+    const struct metric *metric = reference->metric;
+    struct arena *arena = compiler->builder.arena;
+    char key[64 + SUFFIX_TEXT_SIZE], suffix[SUFFIX_TEXT_SIZE];
+
+    snprintf(key, sizeof key, "%p %d %u %s", (const void *)metric, (int)view.kind, view.instance,
+             suffix_format(&reference->suffix, suffix));
     const struct operand *done = map_get(&compiler->done, key);
     if (done) {
         *result = *done;
         return 0;
     }
-    compiler->compiled->tasks_only |= metric->tasks_only;
-    TRY(metric->absent.status       ? compile_absent(compiler, metric, metric->absent, view, result)
-        : metric_is_derived(metric) ? compile_derived(compiler, metric, view, result)
-                                    : compile_counter(compiler, metric, view, result));
+    TRY(*suffix || metric->members.count ? compile_suffixed(compiler, reference, view, result)
+                                         : compile_plain(compiler, metric, view, result));
     const char *kept_key = arena_string(arena, key);
     done = arena_copy(arena, result, 1, sizeof *result);
     return kept_key && done && map_put(&compiler->done, arena, kept_key, done)
                ? 0
                : FAIL_NO_MEMORY(compiler->builder.error);
+}
+
+int compile_value(struct compiler *compiler, const struct metric *metric, struct view view, struct operand *result)
+{
+    return compile_once(compiler, &(struct reference){.metric = metric}, view, result);
 }
 
 static int finish(struct compiler *compiler, const struct reference *reference, struct arena *arena)
@@ -265,7 +284,8 @@ static int finish(struct compiler *compiler, const struct reference *reference, 
     compiled->inputs = arena_copy(arena, compiler->inputs.at, compiled->input_count, sizeof(struct input));
 
     const struct step *last = &compiled->program.steps[compiled->program.step_count - 1];
-    compiled->is_direct = compiled->input_count == 1 && compiled->program.step_count == 2 && last->kind == STEP_FOLD;
+    compiled->is_direct =
+        compiled->input_count == 1 && compiled->program.step_count == 1 && last->kind != STEP_CONSTANT;
     compiled->direct_fold = last->code;
     return compiled->unit && compiled->inputs ? 0 : FAIL_NO_MEMORY(compiler->builder.error);
 }

@@ -23,19 +23,25 @@ struct compiler {
     struct compiled *compiled;
     LIST_OF(struct input) inputs;
     struct map input_positions;
-    struct map done; /* operands by metric and view, so that shared definitions are written out once */
-    const struct metric *open[LIMIT_FORMULA_DEPTH];
+    struct map done; /* operands by reference and view, so that shared definitions are written out once */
+    struct open_part {
+        const struct metric *metric;
+        const char *formula; /* its own, or that of its peak or cycles; NULL for its members */
+    } open[LIMIT_FORMULA_DEPTH];
     size_t depth;
     bool error_is_located;
 };
 
+/* compile_suffixed, but written out only the first time. */
+int compile_once(struct compiler *compiler, const struct reference *reference, struct view view,
+                 struct operand *result);
 /* The metric's plain value. */
 int compile_value(struct compiler *compiler, const struct metric *metric, struct view view, struct operand *result);
 /* A formula that belongs to `owner`'s definition. */
 int compile_formula(struct compiler *compiler, const struct metric *owner, const char *formula, struct view view,
                     struct operand *result);
-/* Notes that `metric` is being written out, until the caller lowers the depth. Fails on a circle. */
-int compiler_enter(struct compiler *compiler, const struct metric *metric);
+/* Notes that a part of `metric` is being written out, until the caller lowers the depth. Fails on a circle. */
+int compiler_enter(struct compiler *compiler, const struct metric *metric, const char *formula);
 /* Names the definition in which an error arose, once, and gives the code. */
 int compiler_locate(struct compiler *compiler, const struct metric *metric, int code);
 enum hwtally_kind compiler_kind_of(const struct metric *metric, const struct operand *value);

@@ -87,7 +87,10 @@ int definition_check_event(const struct block *block, uint64_t event, struct hwt
 {
     if (event <= UINT32_MAX && block_has_event(block, (uint32_t)event))
         return 0;
-    if (event > UINT32_MAX || (block->events && event >= block->events))
+    if (event > UINT32_MAX && !block->events)
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Correct the number.",
+                    "the block %s has no event %llu: an id is below 2^32", block->name, (unsigned long long)event);
+    if (block->events && event >= block->events)
         return FAIL(error, HWTALLY_ERROR_INVALID, "Choose one of those.",
                     "the block %s has no event %llu: its ids run from 0 to %u", block->name, (unsigned long long)event,
                     block->events - 1);

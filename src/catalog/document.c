@@ -20,8 +20,25 @@ struct loader {
     struct arena *arena;
     struct hwtally_error *error;
     struct map anchors;
+    size_t length, offset; /* of the text, and how much of it the parser has had */
     size_t size, aliased_size;
 };
+
+/* libyaml compares each %TAG line with all before it and reports none until the last, so they are stopped here. */
+static bool has_many_directives(const yaml_parser_t *parser)
+{
+    return parser->tag_directives.top - parser->tag_directives.start > 16;
+}
+
+static int feed_parser(void *data, unsigned char *buffer, size_t size, size_t *given)
+{
+    struct loader *loader = data;
+
+    *given = size < loader->length - loader->offset ? size : loader->length - loader->offset;
+    memcpy(buffer, loader->text + loader->offset, *given);
+    loader->offset += *given;
+    return !has_many_directives(&loader->parser);
+}
 
 static int refuse(struct loader *loader, int code, size_t line, const char *problem, const char *remedy)
 {
@@ -33,6 +50,11 @@ static int refuse_here(struct loader *loader, int code, const char *problem, con
     return refuse(loader, code, loader->event.start_mark.line + 1, problem, remedy);
 }
 
+static int refuse_directives(struct loader *loader, size_t line)
+{
+    return refuse(loader, HWTALLY_ERROR_INVALID, line, "a catalog file takes no %TAG directives", "Remove them.");
+}
+
 static int next_event(struct loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
@@ -40,6 +62,8 @@ static int next_event(struct loader *loader)
     yaml_event_delete(&loader->event);
     if (yaml_parser_parse(&loader->parser, &loader->event))
         return 0;
+    if (has_many_directives(parser))
+        return refuse_directives(loader, parser->mark.line + 1);
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
         return FAIL_NO_MEMORY(loader->error);
     if (parser->error == YAML_READER_ERROR) {
@@ -150,6 +174,8 @@ static int load_stream(struct loader *loader, struct node *root)
         TRY(next_event(loader));
         if (loader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
+        if (loader->event.data.document_start.tag_directives.start)
+            return refuse_directives(loader, loader->event.start_mark.line + 1);
         struct node document;
         unsigned height;
         TRY(next_event(loader));
@@ -166,12 +192,12 @@ static int load_stream(struct loader *loader, struct node *root)
 int document_parse(const char *file_name, const char *text, size_t length, struct arena *arena, struct node *root,
                    struct hwtally_error *error)
 {
-    struct loader loader = {.file_name = file_name, .text = text, .arena = arena, .error = error};
+    struct loader loader = {.file_name = file_name, .text = text, .length = length, .arena = arena, .error = error};
 
     *root = (struct node){.line = 1};
     if (!yaml_parser_initialize(&loader.parser))
         return FAIL_NO_MEMORY(error);
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, length);
+    yaml_parser_set_input(&loader.parser, feed_parser, &loader);
     int code = load_stream(&loader, root);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);

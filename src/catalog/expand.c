@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "catalog/compile.h"
 #include "model/limits.h"
 #include "model/name.h"
 
@@ -29,7 +30,10 @@ struct expansion {
     struct selection_list *selections;
     struct hwtally_error *error;
     struct map selected;
-    struct map sets; /* each maps to SET_OPEN or SET_DONE */
+    struct map asked; /* the names and globs that are expanded already */
+    size_t globs;
+    bool is_glob_counted; /* a long form's counts once, however many places it stands for */
+    struct map sets;      /* each maps to SET_OPEN or SET_DONE */
     unsigned set_depth;
 };
 
@@ -85,6 +89,21 @@ static void match_glob(struct name_visitor *visitor, const char *name)
     search->out_of_memory |= !kept || !LIST_PUSH(&search->arena, &search->matches, kept);
 }
 
+/* Whether the metric is sound and only its suffix is not, as with .per_second on a ratio. */
+static bool lacks_suffix(struct catalog *catalog, const struct reference *reference)
+{
+    const struct suffix *suffix = &reference->suffix;
+    struct arena scratch = {0};
+    struct compiled compiled;
+    bool lacks =
+        (suffix->has_instance || suffix->rollup || suffix->submetric) &&
+        compile_reference(catalog, reference, &scratch, &compiled, NULL) == HWTALLY_ERROR_INVALID &&
+        !compile_reference(catalog, &(struct reference){.metric = reference->metric}, &scratch, &compiled, NULL);
+
+    arena_free(&scratch);
+    return lacks;
+}
+
 /* Selects the names that match `glob`, each with `ending` after it. */
 static int select_matches(struct expansion *expansion, const struct frame *frame, struct glob_search search,
                           const char *ending, size_t *count)
@@ -104,7 +123,7 @@ static int select_matches(struct expansion *expansion, const struct frame *frame
         int refusal = resolve_exactly(expansion->catalog, name, frame->pin, &reference, expansion->error);
         if (refusal == HWTALLY_ERROR_NO_MEMORY) {
             code = refusal;
-        } else if (!refusal && reference.metric) {
+        } else if (!refusal && reference.metric && !lacks_suffix(expansion->catalog, &reference)) {
             code = select_metric(expansion, frame, name, &reference, false);
             ++*count;
         }
@@ -114,12 +133,11 @@ static int select_matches(struct expansion *expansion, const struct frame *frame
 }
 
 /* Where the suffixes and the modifier of a glob such as "cache-*:u.per_second" start. */
-static size_t start_of_ending(const char *glob)
+static size_t start_of_ending(const char *glob, struct suffix *suffix)
 {
-    struct suffix suffix = {0};
     size_t length = strlen(glob);
 
-    for (size_t left; (left = suffix_split(glob, length, &suffix)) < length;)
+    for (size_t left; (left = suffix_split(glob, length, suffix)) < length;)
         length = left;
     bool has_modifier = length > 2 && glob[length - 2] == ':' && strchr("uk", glob[length - 1]);
     return has_modifier ? length - 2 : length;
@@ -127,12 +145,17 @@ static size_t start_of_ending(const char *glob)
 
 static int expand_glob(struct expansion *expansion, const struct frame *frame, const char *glob)
 {
-    size_t length = strlen(glob), base_length = start_of_ending(glob), count = 0;
+    struct suffix suffix = {0};
+    size_t length = strlen(glob), base_length = start_of_ending(glob, &suffix), count = 0;
 
+    if (!expansion->is_glob_counted && ++expansion->globs > LIMIT_REQUEST_GLOBS)
+        return FAIL(expansion->error, HWTALLY_ERROR_LIMIT, "Use fewer and wider ones, or names.",
+                    "the request has more than the limit of 1,000 globs");
+    expansion->is_glob_counted = true;
     for (int attempt = 0; attempt < 4 && !count; attempt++) {
         size_t cut = attempt % 2 ? base_length : length;
         char base[LIMIT_NAME_BYTES + 1];
-        if (attempt % 2 && cut == length)
+        if (attempt % 2 ? cut == length : suffix.has_instance) /* a trailing [3] is never a glob */
             continue;
         snprintf(base, sizeof base, "%.*s", (int)cut, glob);
         struct glob_search search = {.glob = base, .fnmatch_flags = attempt < 2 ? 0 : FNM_CASEFOLD};
@@ -151,10 +174,11 @@ static int expand_glob(struct expansion *expansion, const struct frame *frame, c
 static int expand_short_form(struct expansion *expansion, const struct frame *frame, const char *name)
 {
     struct reference reference = {0};
+    struct suffix suffix = {0};
 
-    if (!name_has_wildcard(name)) {
+    if (strcspn(name, "*?[") >= start_of_ending(name, &suffix)) {
         TRY(resolve_name(expansion->catalog, name, frame->pin, &reference, expansion->error));
-    } else if (!strpbrk(name, "*?")) { /* the brackets may hold an instance */
+    } else if (!strpbrk(name, "*?")) { /* as in TA[3]:15 */
         TRY(resolve_exactly(expansion->catalog, name, frame->pin, &reference, expansion->error));
     }
     return reference.metric ? select_metric(expansion, frame, name, &reference, true)
@@ -201,6 +225,9 @@ static int expand_cpus(struct expansion *expansion, struct long_name name, size_
     const struct cpu_list *cpus = host_cpus(host);
     const char *index = name.levels[at].index;
 
+    if (frame.place.has_cpu)
+        return FAIL(expansion->error, HWTALLY_ERROR_INVALID, "Name one CPU, or all with cpu#*.",
+                    "the scope names a cpu twice");
     frame.place.has_cpu = true;
     if (index && !text_equal(index, "*")) {
         unsigned long cpu = strtoul(index, NULL, 10);
@@ -280,6 +307,11 @@ const char *expand_set_at(struct catalog *catalog, size_t index)
     return index < COUNT_OF(family_sets) ? family_sets[index].name : NULL;
 }
 
+static int mark_set(struct expansion *expansion, const char *name, size_t state)
+{
+    return map_put_index(&expansion->sets, expansion->arena, name, state) ? 0 : FAIL_NO_MEMORY(expansion->error);
+}
+
 static int expand_family(struct expansion *expansion, const char *name)
 {
     char known[700] = "";
@@ -292,7 +324,7 @@ static int expand_family(struct expansion *expansion, const char *name)
             continue;
         TRY(select_matches(expansion, &(struct frame){.prefix = ""}, search, "", &count));
         if (count)
-            return 0;
+            return mark_set(expansion, family_sets[i].name, SET_DONE);
         return FAIL(expansion->error, HWTALLY_ERROR_NOT_FOUND,
                     family_sets[i].families == FAMILY_USER ? "Add definitions with --catalog."
                                                            : "`hwtally doctor` says why.",
@@ -312,18 +344,17 @@ static int expand_set(struct expansion *expansion, const char *name)
     const struct metric_set *set;
     size_t state;
 
-    TRY(catalog_find_set(expansion->catalog, name, &set, expansion->error));
-    if (!set)
-        return expand_family(expansion, name);
-    if (map_get_index(&expansion->sets, set->name, &state))
+    if (map_get_index(&expansion->sets, name, &state))
         return state == SET_DONE ? 0
                                  : FAIL(expansion->error, HWTALLY_ERROR_INVALID, "Take it out of its own members.",
                                         "the set @%s is circular", name);
+    TRY(catalog_find_set(expansion->catalog, name, &set, expansion->error));
+    if (!set)
+        return expand_family(expansion, name);
     if (++expansion->set_depth > LIMIT_FORMULA_DEPTH)
         return FAIL(expansion->error, HWTALLY_ERROR_LIMIT, "Write some of them out.",
                     "sets are nested deeper than the limit of 64");
-    if (!map_put_index(&expansion->sets, expansion->arena, set->name, SET_OPEN))
-        return FAIL_NO_MEMORY(expansion->error);
+    TRY(mark_set(expansion, set->name, SET_OPEN));
     for (size_t i = 0; i < set->members.count; i++) {
         const char *member = set->members.at[i];
         int code = expand_name(expansion, member);
@@ -332,8 +363,7 @@ static int expand_set(struct expansion *expansion, const char *name)
         TRY(code);
     }
     expansion->set_depth--;
-    return map_put_index(&expansion->sets, expansion->arena, set->name, SET_DONE) ? 0
-                                                                                  : FAIL_NO_MEMORY(expansion->error);
+    return mark_set(expansion, set->name, SET_DONE);
 }
 
 static int expand_name(struct expansion *expansion, const char *name)
@@ -341,6 +371,11 @@ static int expand_name(struct expansion *expansion, const char *name)
     TRY(name_check_length(name, expansion->error));
     if (name[0] == '@')
         return expand_set(expansion, name + 1);
+    if (map_get(&expansion->asked, name))
+        return 0;
+    if (!map_put(&expansion->asked, expansion->arena, name, name))
+        return FAIL_NO_MEMORY(expansion->error);
+    expansion->is_glob_counted = false;
     if (name[0] == '/')
         return expand_long_form(expansion, name);
     if (name[0] == '{')
@@ -353,10 +388,12 @@ static int expand_name(struct expansion *expansion, const char *name)
 int expand_names(struct catalog *catalog, const char *names, unsigned flags, struct arena *arena,
                  struct selection_list *selections, struct hwtally_error *error)
 {
-    struct expansion expansion = {catalog, flags, arena, selections, error, {0}, {0}, 0};
+    struct expansion expansion = {
+        .catalog = catalog, .flags = flags, .arena = arena, .selections = selections, .error = error};
     struct string_list list = {0};
 
     *selections = (struct selection_list){0};
+    catalog->names_refused = 0;
     TRY(catalog_check_chip(catalog, error));
     TRY(name_list_split(names, arena, &list, error));
     for (size_t i = 0; i < list.count; i++)

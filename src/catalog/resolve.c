@@ -9,6 +9,7 @@
 
 enum {
     MOST_SUGGESTIONS = 4,
+    MOST_SEARCHES = 16, /* for suggestions in one listing, since each goes through every name */
     EVERY_FAMILY = FAMILY_COMMON | FAMILY_NATIVE | FAMILY_PRESET | FAMILY_ALIAS | FAMILY_USER,
 };
 
@@ -18,43 +19,83 @@ struct lookup {
     struct hwtally_error *error;
 };
 
-static int visit_candidates(const struct lookup *lookup, const char *name, struct name_visitor *visitor)
+static unsigned families_for(const char *name)
 {
-    visitor->families |= EVERY_FAMILY | (strchr(name, ':') ? FAMILY_TRACEPOINT : 0);
-    return catalog_visit_names(lookup->catalog, lookup->pin, visitor, lookup->error);
+    return EVERY_FAMILY | (strchr(name, ':') ? FAMILY_TRACEPOINT : 0);
 }
 
-struct case_search {
+struct spelling_visitor {
     struct name_visitor visitor;
-    const char *wanted;
-    size_t count;
-    char first[LIMIT_NAME_BYTES + 1];
-    char all[600];
+    struct spellings *spellings;
+    struct arena *arena;
+    const char *wanted; /* or NULL for all */
+    bool out_of_memory;
 };
 
-static void match_any_case(struct name_visitor *visitor, const char *name)
+static void note_spelling(struct name_visitor *visitor, const char *name)
 {
-    struct case_search *search = (struct case_search *)visitor;
+    struct spelling_visitor *notes = (struct spelling_visitor *)visitor;
 
-    if (!text_equal_any_case(name, search->wanted) || text_equal(name, search->first))
-        return;
-    if (!search->count++)
-        snprintf(search->first, sizeof search->first, "%s", name);
-    text_append(search->all, sizeof search->all, "%s%s", *search->all ? ", " : "", name);
+    if (!notes->wanted || text_equal_any_case(name, notes->wanted))
+        notes->out_of_memory |= !spellings_add(notes->spellings, notes->arena, name);
+}
+
+/* Adds to the catalog's index whatever it lacks to answer for `name`. */
+static int index_spellings(const struct lookup *lookup, const char *name)
+{
+    struct catalog *catalog = lookup->catalog;
+    const struct string_list *user_names = &catalog->user.metric_names;
+    unsigned families = families_for(name) & ~(catalog->families_spelled | FAMILY_USER);
+    struct spelling_visitor notes = {.visitor = {.families = families | FAMILY_HIDDEN, .visit = note_spelling},
+                                     .spellings = &catalog->spellings,
+                                     .arena = &catalog->host->arena};
+
+    for (size_t i = catalog->user_names_spelled; i < user_names->count; i++)
+        note_spelling(&notes.visitor, user_names->at[i]);
+    if (families)
+        TRY(catalog_visit_names(catalog, NULL, &notes.visitor, lookup->error));
+    if (notes.out_of_memory)
+        return FAIL_NO_MEMORY(lookup->error);
+    catalog->user_names_spelled = user_names->count;
+    catalog->families_spelled |= families;
+    return 0;
+}
+
+static int choose_spelling(const struct lookup *lookup, const char *name, const struct string_list *names,
+                           const struct metric **metric)
+{
+    if (names && names->count > 1) {
+        char all[600] = "";
+        for (size_t i = 0; i < names->count && strlen(all) < sizeof all - 1; i++)
+            text_append(all, sizeof all, "%s%s", i ? ", " : "", names->at[i]);
+        return FAIL(lookup->error, HWTALLY_ERROR_INVALID, "Spell it as one of them, in its own case.",
+                    "'%.200s' could be any of: %s", name, all);
+    }
+    *metric = NULL;
+    for (enum search step = SEARCH_QUICK; names && !*metric && step < SEARCH_ANY_CASE; step++)
+        TRY(catalog_find(lookup->catalog, names->at[0], step, lookup->pin, metric, lookup->error));
+    return *metric ? 0 : catalog_find(lookup->catalog, name, SEARCH_ANY_CASE, lookup->pin, metric, lookup->error);
 }
 
 static int find_any_case(const struct lookup *lookup, const char *name, const struct metric **metric)
 {
-    struct case_search search = {.visitor = {.families = FAMILY_HIDDEN, .visit = match_any_case}, .wanted = name};
+    if (!lookup->pin) {
+        TRY(index_spellings(lookup, name));
+        return choose_spelling(lookup, name, spellings_of(&lookup->catalog->spellings, name), metric);
+    }
 
-    TRY(visit_candidates(lookup, name, &search.visitor));
-    if (search.count > 1)
-        return FAIL(lookup->error, HWTALLY_ERROR_INVALID, "Spell it as one of them, in its own case.",
-                    "'%.200s' could be any of: %s", name, search.all);
-    *metric = NULL;
-    for (enum search step = SEARCH_QUICK; search.count && !*metric && step < SEARCH_ANY_CASE; step++)
-        TRY(catalog_find(lookup->catalog, search.first, step, lookup->pin, metric, lookup->error));
-    return *metric ? 0 : catalog_find(lookup->catalog, name, SEARCH_ANY_CASE, lookup->pin, metric, lookup->error);
+    struct arena scratch = {0};
+    struct spellings of_source = {0};
+    struct spelling_visitor notes = {.visitor = {.families = families_for(name), .visit = note_spelling},
+                                     .spellings = &of_source,
+                                     .arena = &scratch,
+                                     .wanted = name};
+    int code = catalog_visit_names(lookup->catalog, lookup->pin, &notes.visitor, lookup->error);
+    if (!code)
+        code = notes.out_of_memory ? FAIL_NO_MEMORY(lookup->error)
+                                   : choose_spelling(lookup, name, spellings_of(&of_source, name), metric);
+    arena_free(&scratch);
+    return code;
 }
 
 /* Moves the instance of "TA[3]:15" to the suffix. */
@@ -179,8 +220,10 @@ static int refuse_name(const struct lookup *lookup, const char *name)
         length = strlen(name) - strlen(":u");
     snprintf(base, sizeof base, "%.*s", (int)length, name);
     struct suggestions near = suggestions_for(base);
-    TRY(visit_candidates(lookup, base, &near.visitor));
-    if (near.distance > 2 && starts_with_a_metric(lookup, name, '.', &rest))
+    near.visitor.families = families_for(base);
+    if (lookup->error && lookup->catalog->names_refused++ < MOST_SEARCHES)
+        TRY(catalog_visit_names(lookup->catalog, lookup->pin, &near.visitor, lookup->error));
+    if ((!near.count || near.distance > 2) && starts_with_a_metric(lookup, name, '.', &rest))
         return refuse_suffix(lookup, name, rest);
 
     error_set(lookup->error, HWTALLY_ERROR_NOT_FOUND, "`hwtally list` shows what can be measured.",
@@ -191,12 +234,12 @@ static int refuse_name(const struct lookup *lookup, const char *name)
                          "The modifiers :u and :k go on a counter. Put them on the inputs of %s, "
                          "with --define.",
                          near.text);
-    else if (near.count)
-        error_set_remedy(lookup->error, "Did you mean %s? `hwtally list` shows what can be measured.", near.text);
     else if (starts_with_a_metric(lookup, name, '-', &rest) &&
              (is_digit(*rest) || (!resolve_exactly(lookup->catalog, rest, lookup->pin, &other, NULL) && other.metric)))
         error_set_remedy(lookup->error, "A hyphen is part of a name. To subtract, put spaces around it: %.*s - %s.",
                          (int)(rest - name) - 1, name, rest);
+    else if (near.count)
+        error_set_remedy(lookup->error, "Did you mean %s? `hwtally list` shows what can be measured.", near.text);
     return HWTALLY_ERROR_NOT_FOUND;
 }
 

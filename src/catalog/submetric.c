@@ -178,7 +178,7 @@ static int compile_members(struct compiler *compiler, const struct metric *metri
                         "the member %s has a suffix", metric->members.at[i]);
         member.suffix.rollup = suffix.rollup;
         member.suffix.submetric = suffix.submetric;
-        TRY(compile_suffixed(compiler, &member, view, i ? &share : result));
+        TRY(compile_once(compiler, &member, view, i ? &share : result));
         if (i)
             TRY(combine(compiler, result, OP_MAX, &share));
     }
@@ -194,7 +194,8 @@ static int compile_throughput(struct compiler *compiler, const struct reference 
         suffix.submetric = submetric_named("pct_of_peak_sustained_elapsed");
     if (suffix.submetric->form != FORM_PCT_OF_PEAK)
         return refuse(compiler, reference, "a throughput has only the pct_of_peak forms");
-    TRY(compiler_enter(compiler, reference->metric));
+    TRY(compiler_enter(compiler, reference->metric, NULL));
+    compiler->compiled->tasks_only |= reference->metric->tasks_only;
     int code = compile_members(compiler, reference->metric, suffix, view, result);
     compiler->depth--;
     return compiler_locate(compiler, reference->metric, code);
@@ -230,16 +231,16 @@ int compile_suffixed(struct compiler *compiler, const struct reference *referenc
     const struct metric *metric = reference->metric;
     const struct submetric *submetric = reference->suffix.submetric;
 
-    if (reference->suffix.has_instance && metric->length)
-        return refuse(compiler, reference, "it is one value, and has no instances");
     if (reference->suffix.has_instance)
         view = (struct view){VIEW_ONE, reference->suffix.instance};
     else if (reference->suffix.rollup)
         view = TOTAL;
-    if (metric->members.count)
-        return compile_throughput(compiler, reference, view, result);
-    TRY(compile_rolled_up(compiler, reference, view, result));
-    if (!submetric)
+    TRY(metric->members.count ? compile_throughput(compiler, reference, view, result)
+                              : compile_rolled_up(compiler, reference, view, result));
+    if (reference->suffix.has_instance && !result->is_of_instance)
+        return refuse(compiler, reference, "it is one value, and has no instances");
+    result->is_of_instance &= !reference->suffix.has_instance; /* whichever one the caller asks for, it is this one */
+    if (!submetric || metric->members.count)
         return 0;
 
     enum hwtally_kind kind = compiler_kind_of(metric, result);
@@ -250,6 +251,9 @@ int compile_suffixed(struct compiler *compiler, const struct reference *referenc
                  hwtally_kind_name(kind));
         return refuse(compiler, reference, why);
     }
-    return is_ratio_form ? apply_ratio_form(compiler, reference, result)
-                         : apply_counter_form(compiler, reference, view, result);
+    bool is_of_instance = result->is_of_instance;
+    TRY(is_ratio_form ? apply_ratio_form(compiler, reference, result)
+                      : apply_counter_form(compiler, reference, view, result));
+    result->is_of_instance = is_of_instance;
+    return 0;
 }

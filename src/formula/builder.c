@@ -5,6 +5,7 @@
 static int add_step(struct builder *builder, struct step step, struct operand *result)
 {
     result->is_vector = step.kind >= STEP_INPUT;
+    result->is_input = false;
     result->reg = result->is_vector ? builder->program.vectors++ : builder->program.scalars++;
     builder->program.computed_vectors += step.kind == STEP_VECTOR;
     return LIST_PUSH(builder->arena, &builder->steps, step) ? 0 : FAIL_NO_MEMORY(builder->error);
@@ -18,18 +19,19 @@ int builder_constant(struct builder *builder, double number, struct operand *res
     return add_step(builder, (struct step){.kind = STEP_CONSTANT, .constant = number}, result);
 }
 
-int builder_input(struct builder *builder, size_t index, struct operand *result)
+struct operand builder_input(size_t index)
 {
-    *result = (struct operand){0};
-    return add_step(builder, (struct step){.kind = STEP_INPUT, .a = (uint32_t)index}, result);
+    return (struct operand){.reg = (uint32_t)index, .is_vector = true, .is_input = true};
 }
 
 int builder_fold(struct builder *builder, enum fold fold, struct operand *operand)
 {
-    struct step step = {.kind = STEP_FOLD, .code = (uint8_t)fold, .a = operand->reg};
+    enum step_kind kind = !operand->is_input ? STEP_FOLD : fold == FOLD_SUM ? STEP_SUM_INPUT : STEP_FOLD_INPUT;
+    struct step step = {.kind = (uint8_t)kind, .code = (uint8_t)fold, .a = operand->reg};
 
     if (fold == FOLD_COUNT)
         *operand = (struct operand){.is_whole = true};
+    operand->instances = 0;
     operand->is_whole &= fold != FOLD_MEAN;
     return add_step(builder, step, operand);
 }
@@ -101,6 +103,27 @@ static int type_of(struct builder *builder, enum operation operation, const stru
     return 0;
 }
 
+/* Instances pair up one to one, and a single one goes with all. */
+static int pair_instances(struct builder *builder, const struct operand *operand, struct operand *result)
+{
+    result->is_of_instance |= operand->is_of_instance;
+    if (operand->instances > 1 && result->instances > 1 && operand->instances != result->instances)
+        return FAIL(builder->error, HWTALLY_ERROR_INVALID, "Put the roll-up on each input, as in a.avg + b.avg.",
+                    "cannot pair %u instances with %u", result->instances, operand->instances);
+    if (operand->instances > result->instances)
+        result->instances = operand->instances;
+    return 0;
+}
+
+static enum step_kind scalar_step_for(enum operation operation)
+{
+    return operation == OP_ADD        ? STEP_ADD
+           : operation == OP_SUBTRACT ? STEP_SUBTRACT
+           : operation == OP_MULTIPLY ? STEP_MULTIPLY
+           : operation == OP_DIVIDE   ? STEP_DIVIDE
+                                      : STEP_SCALAR;
+}
+
 int builder_apply(struct builder *builder, enum operation operation, struct operand *operands)
 {
     size_t arity = operation_arity(operation);
@@ -108,14 +131,19 @@ int builder_apply(struct builder *builder, enum operation operation, struct oper
     bool on_vectors = false;
 
     TRY(type_of(builder, operation, operands, &result));
-    for (size_t i = 0; i < arity; i++)
+    for (size_t i = 0; i < arity; i++) {
         on_vectors |= operands[i].is_vector;
-    for (size_t i = 0; on_vectors && i < arity; i++)
-        if (!operands[i].is_vector)
-            TRY(add_step(builder, (struct step){.kind = STEP_SPREAD, .a = operands[i].reg}, &operands[i]));
+        TRY(pair_instances(builder, &operands[i], &result));
+    }
+    for (size_t i = 0; on_vectors && i < arity; i++) {
+        struct step load = {.kind = operands[i].is_input ? STEP_INPUT : STEP_SPREAD, .a = operands[i].reg};
+        if (operands[i].is_input || !operands[i].is_vector)
+            TRY(add_step(builder, load, &operands[i]));
+    }
 
     /* An operand that the operation lacks repeats the first, so that the evaluator can always read three. */
-    struct step step = {.kind = on_vectors ? STEP_VECTOR : STEP_SCALAR, .code = (uint8_t)operation};
+    struct step step = {.kind = (uint8_t)(on_vectors ? STEP_VECTOR : scalar_step_for(operation)),
+                        .code = (uint8_t)operation};
     step.a = operands[0].reg;
     step.b = operands[arity > 1 ? 1 : 0].reg;
     step.c = operands[arity > 2 ? 2 : 0].reg;

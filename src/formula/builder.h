@@ -13,11 +13,14 @@ enum {
 struct operand {
     uint32_t reg;
     bool is_vector;
-    bool is_literal; /* made of numbers alone */
-    bool is_one;     /* the literal 1, which scales nothing */
-    bool is_whole;   /* whole numbers in, a whole number out */
-    bool is_level;   /* it has a gauge in it */
-    int degree;      /* how it grows with the length of a run: 1 like a count, 0 like a ratio */
+    bool is_input;       /* `reg` is then its place among the inputs, and no step has loaded it */
+    bool is_literal;     /* made of numbers alone */
+    bool is_one;         /* the literal 1, which scales nothing */
+    bool is_whole;       /* whole numbers in, a whole number out */
+    bool is_level;       /* it has a gauge in it */
+    bool is_of_instance; /* it depends on the one instance that was asked for */
+    unsigned instances;  /* of a vector; 0 if not known before the run */
+    int degree;          /* how it grows with the length of a run: 1 like a count, 0 like a ratio */
     struct unit unit;
 };
 
@@ -31,7 +34,7 @@ struct builder {
 
 int builder_constant(struct builder *builder, double number, struct operand *result);
 /* The vector at `inputs[index]`. The caller fills in the operand's unit and nature. */
-int builder_input(struct builder *builder, size_t index, struct operand *result);
+struct operand builder_input(size_t index);
 int builder_fold(struct builder *builder, enum fold fold, struct operand *operand);
 /* The result replaces the first operand. */
 int builder_apply(struct builder *builder, enum operation operation, struct operand *operands);

@@ -33,7 +33,7 @@ static inline size_t operation_arity(enum operation operation)
 
 struct term {
     enum operation operation;
-    unsigned column; /* from 1 */
+    unsigned column; /* in bytes, from 1; messages give it in characters */
     double number;
     const char *name;
 };

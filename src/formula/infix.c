@@ -19,6 +19,15 @@ struct parser {
     unsigned depth;
 };
 
+static unsigned count_characters(const char *text, size_t length)
+{
+    unsigned count = 0;
+
+    for (size_t i = 0; i < length; i++)
+        count += !is_utf8_continuation(text[i]);
+    return count;
+}
+
 void expression_point_at(const char *text, unsigned column, struct hwtally_error *error)
 {
     enum {
@@ -26,15 +35,18 @@ void expression_point_at(const char *text, unsigned column, struct hwtally_error
     };
     size_t offset = column - 1, start = offset > REACH ? offset - REACH : 0;
     char shown[2 * REACH + 1] = "";
-    int indent = 0;
 
     if (!error)
         return;
-    for (size_t i = 0; i < sizeof shown - 1 && text[start + i]; i++) {
+    while (start < offset && is_utf8_continuation(text[start]))
+        start++;
+    size_t length = strnlen(text + start, sizeof shown - 1);
+    while (length > 0 && is_utf8_continuation(text[start + length]))
+        length--;
+    for (size_t i = 0; i < length; i++)
         shown[i] = is_space(text[start + i]) ? (char)' ' : text[start + i];
-        indent += start + i < offset && ((unsigned char)shown[i] & 0xc0) != 0x80;
-    }
-    text_append(error->reason, sizeof error->reason, ", at column %u\n    %s\n    %*s^", column, shown, indent, "");
+    text_append(error->reason, sizeof error->reason, ", at column %u\n    %s\n    %*s^",
+                count_characters(text, offset) + 1, shown, (int)count_characters(text + start, offset - start), "");
 }
 
 static unsigned column_of(const struct parser *parser)
@@ -64,10 +76,8 @@ static int emit(struct parser *parser, struct term term)
     return LIST_PUSH(parser->arena, &parser->expression->terms, term) ? 0 : FAIL_NO_MEMORY(parser->error);
 }
 
-static int emit_name(struct parser *parser, const char *start, size_t length, unsigned column)
+static int emit_name(struct parser *parser, const char *name, unsigned column)
 {
-    const char *name = arena_substring(parser->arena, start, length);
-
     if (!name)
         return FAIL_NO_MEMORY(parser->error);
     TRY(name_check_length(name, parser->error));
@@ -143,7 +153,7 @@ static int parse_word(struct parser *parser)
 
     parser->at += length;
     if (peek(parser) != '(')
-        return emit_name(parser, start, length, column);
+        return emit_name(parser, arena_substring(parser->arena, start, length), column);
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (text_span_is(start, length, functions[i].name))
             return parse_call(parser, functions[i].operation, column);
@@ -165,6 +175,21 @@ static int parse_number(struct parser *parser)
     return emit(parser, term);
 }
 
+/* Suffixes may stand inside the backquotes or after them. */
+static int parse_quoted(struct parser *parser)
+{
+    const char *start = parser->at + 1, *end = strchr(start, '`');
+    unsigned column = column_of(parser);
+
+    if (!end || end == start)
+        return refuse(parser, end ? "the name is empty" : "a backquote is not closed");
+    const char *suffix = end + 1;
+    size_t length = *suffix == '.' || *suffix == '[' ? name_length(suffix) : 0;
+    parser->at = suffix + length;
+    return emit_name(parser, arena_format(parser->arena, "%.*s%.*s", (int)(end - start), start, (int)length, suffix),
+                     column);
+}
+
 static int parse_operand(struct parser *parser)
 {
     char first = peek(parser);
@@ -174,14 +199,8 @@ static int parse_operand(struct parser *parser)
         TRY(parse_nested(parser));
         return close_bracket(parser);
     }
-    if (first == '`') {
-        const char *start = parser->at + 1, *end = strchr(start, '`');
-        unsigned column = column_of(parser);
-        if (!end || end == start)
-            return refuse(parser, end ? "the name is empty" : "a backquote is not closed");
-        parser->at = end + 1;
-        return emit_name(parser, start, (size_t)(end - start), column);
-    }
+    if (first == '`')
+        return parse_quoted(parser);
     if (is_digit(first) || first == '.')
         return parse_number(parser);
     if (is_word_character(first))

@@ -43,7 +43,7 @@ __attribute__((always_inline)) static inline double apply(enum operation operati
     case OP_MULTIPLY:
         return a * b;
     case OP_DIVIDE:
-        return b == 0 ? NAN : a / b;
+        return b == 0 || isinf(b) ? NAN : a / b; /* an overflow must not come back as 0 */
     case OP_MIN:
         return if_defined(a, b, a < b ? a : b);
     case OP_MAX:
@@ -83,19 +83,19 @@ static inline double sum_of(struct vector vector)
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-static inline double fold_vector(enum fold fold, struct vector vector)
+__attribute__((always_inline)) static inline double fold_vector(enum fold fold, struct vector vector)
 {
+    if (vector.count == 1 && fold != FOLD_COUNT)
+        return vector.at[0];
     if (!vector.count)
         return NAN;
     if (fold == FOLD_COUNT)
         return (double)vector.count;
-    double result = vector.at[0];
-    if (vector.count == 1)
-        return result;
     if (fold == FOLD_SUM)
         return sum_of(vector);
     if (fold == FOLD_MEAN)
         return sum_of(vector) / (double)vector.count;
+    double result = vector.at[0];
     for (size_t i = 1; i < vector.count; i++)
         result = fold == FOLD_MIN ? apply(OP_MIN, result, vector.at[i], 0) : apply(OP_MAX, result, vector.at[i], 0);
     return result;
@@ -130,6 +130,24 @@ double program_evaluate(const struct program *program, const struct vector *inpu
         case STEP_FOLD:
             *next_scalar++ = fold_vector(step->code, vectors[step->a]);
             break;
+        case STEP_FOLD_INPUT:
+            *next_scalar++ = fold_vector(step->code, inputs[step->a]);
+            break;
+        case STEP_SUM_INPUT:
+            *next_scalar++ = fold_vector(FOLD_SUM, inputs[step->a]);
+            break;
+        case STEP_ADD:
+            *next_scalar++ = apply(OP_ADD, scalars[step->a], scalars[step->b], 0);
+            break;
+        case STEP_SUBTRACT:
+            *next_scalar++ = apply(OP_SUBTRACT, scalars[step->a], scalars[step->b], 0);
+            break;
+        case STEP_MULTIPLY:
+            *next_scalar++ = apply(OP_MULTIPLY, scalars[step->a], scalars[step->b], 0);
+            break;
+        case STEP_DIVIDE:
+            *next_scalar++ = apply(OP_DIVIDE, scalars[step->a], scalars[step->b], 0);
+            break;
         case STEP_INPUT:
             *next_vector++ = inputs[step->a];
             break;
@@ -142,5 +160,5 @@ double program_evaluate(const struct program *program, const struct vector *inpu
             break;
         }
     }
-    return scalars[program->result];
+    return scalars[program->result] + 0.0; /* which turns -0 into 0 */
 }

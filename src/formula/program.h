@@ -24,6 +24,13 @@ enum step_kind {
     STEP_CONSTANT,
     STEP_SCALAR,
     STEP_FOLD,
+    STEP_FOLD_INPUT,
+    /* The commonest of those have kinds of their own, which saves the evaluator a second jump. */
+    STEP_SUM_INPUT,
+    STEP_ADD,
+    STEP_SUBTRACT,
+    STEP_MULTIPLY,
+    STEP_DIVIDE,
     /* These fill the next vector register. */
     STEP_INPUT,
     STEP_SPREAD, /* a scalar, as the same value for every instance */

@@ -1,4 +1,4 @@
-/* limits.h: the limits that docs/names.md promises. */
+/* limits.h: the limits that docs/names.md, formulas.md and catalogs.md promise. */
 #ifndef MODEL_LIMITS_H
 #define MODEL_LIMITS_H
 
@@ -9,6 +9,7 @@ enum {
     LIMIT_CATALOG_MIB = 64,
     LIMIT_CATALOG_DEPTH = 32,
     LIMIT_REQUEST_METRICS = 20000,
+    LIMIT_REQUEST_GLOBS = 1000,    /* each is tried on every name */
     LIMIT_REQUEST_STEPS = 4000000, /* of all its formulas, with the definitions that they use written out */
     LIMIT_BLOCK_INSTANCES = 65536,
 };

@@ -15,11 +15,6 @@ int name_check_length(const char *name, struct hwtally_error *error)
                 "the name '%.40s...' is longer than the limit of 1,024 bytes", name);
 }
 
-bool name_has_wildcard(const char *name)
-{
-    return strpbrk(name, "*?[") != NULL;
-}
-
 /* Whether the slash at `slash` opens the terms of pmu/.../: it follows a plain word, and another slash closes it. */
 static const char *end_of_terms(const char *start, const char *slash)
 {
@@ -32,7 +27,10 @@ static const char *end_of_terms(const char *start, const char *slash)
         return NULL;
     size_t length = strcspn(slash + 1, "/{@");
     const char *close = slash + 1 + length;
-    return *close == '/' && close[-1] != ',' ? close : NULL;
+    if (*close != '/' || close[-1] == ',')
+        return NULL;
+    /* In "a/b,msr/tsc/" the second slash opens the next name's terms. */
+    return close[1 + strcspn(close + 1, "/,{")] == '/' ? NULL : close;
 }
 
 /* Finds the comma or the NUL that ends the name at `start`. */
@@ -63,6 +61,12 @@ static int find_end(const char *start, const char **end, struct hwtally_error *e
     return 0;
 }
 
+static void remove_backquotes(char *name)
+{
+    for (const char *from = name; (*name = *from); from++)
+        name += *from != '`';
+}
+
 int name_list_split(const char *list, struct arena *arena, struct string_list *names, struct hwtally_error *error)
 {
     for (const char *start = list, *end; *start; start = end + (*end == ',')) {
@@ -73,13 +77,9 @@ int name_list_split(const char *list, struct arena *arena, struct string_list *n
         if (!name)
             return FAIL_NO_MEMORY(error);
         name = text_trim(name);
-        size_t length = strlen(name);
-        if (length >= 2 && name[0] == '`' && name[length - 1] == '`') {
-            name[length - 1] = '\0';
-            name++;
-        }
+        remove_backquotes(name);
         TRY(name_check_length(*end && *end != ',' ? start : name, error));
-        if (names->count == LIMIT_REQUEST_METRICS)
+        if (*name && names->count == LIMIT_REQUEST_METRICS)
             return FAIL(error, HWTALLY_ERROR_LIMIT, "Split the request.",
                         "the request has more than the limit of 20,000 metrics");
         if (*name && !LIST_PUSH(arena, names, name))

@@ -4,11 +4,11 @@
 
 #include "base/arena.h"
 
-/* Splits at the commas that are outside braces, backquotes and pmu/.../, and trims each name. */
+/* Splits at the commas that are outside braces, backquotes and pmu/.../, trims each name, and takes its
+ * backquotes off. */
 int name_list_split(const char *list, struct arena *arena, struct string_list *names, struct hwtally_error *error);
 
 int name_check_length(const char *name, struct hwtally_error *error);
-bool name_has_wildcard(const char *name);
 
 enum {
     LONG_NAME_LEVELS = 3
