@@ -101,6 +101,7 @@ int catalog_add_text(struct catalog *catalog, const char *file_name, const char 
         arena_free(&arena);
         return code;
     }
+    catalog->user_bytes += length;
     arena_absorb(&catalog->host->arena, &arena);
     return shelve(catalog, &catalog->user, &definitions, error);
 }

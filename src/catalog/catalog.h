@@ -4,6 +4,7 @@
 #define CATALOG_CATALOG_H
 
 #include "catalog/spellings.h"
+#include "model/limits.h"
 #include "model/source.h"
 #include "model/suffix.h"
 
@@ -50,8 +51,17 @@ struct catalog {
     unsigned families_spelled;
     size_t user_names_spelled;
 
-    unsigned names_refused; /* in the current request or listing */
+    size_t user_bytes; /* of the user's files */
+    /* The work of the current request or listing. */
+    unsigned names_refused;
+    size_t steps_compiled;
 };
+
+/* Definitions that share a long one could make a listing take quadratic time. */
+static inline bool catalog_is_out_of_steps(const struct catalog *catalog)
+{
+    return catalog->steps_compiled > LIMIT_REQUEST_STEPS + catalog->user_bytes;
+}
 
 int catalog_add_file(struct catalog *catalog, const char *path, struct hwtally_error *error);
 int catalog_add_text(struct catalog *catalog, const char *file_name, const char *text, size_t length,

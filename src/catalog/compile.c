@@ -35,6 +35,10 @@ int compiler_enter(struct compiler *compiler, const struct metric *metric, const
     if (compiler->builder.steps.count > LIMIT_REQUEST_STEPS)
         return FAIL(error, HWTALLY_ERROR_LIMIT, "Simplify the definitions.",
                     "written out, the formula passes the limit of 4,000,000 steps");
+    /* A trial takes no error, and would mistake this for an answer. */
+    if (error && catalog_is_out_of_steps(compiler->catalog))
+        return FAIL(error, HWTALLY_ERROR_LIMIT, "Ask for fewer at a time.",
+                    "written out, the formulas before it pass the limit of 4,000,000 steps");
     compiler->open[compiler->depth++] = (struct open_part){metric, formula};
     return 0;
 }
@@ -182,7 +186,7 @@ static bool chip_is_here(struct catalog *catalog, const struct string_list *chip
 
     for (size_t i = 0; (device = catalog_device_at(catalog, i)); i++)
         for (size_t k = 0; device->info.chip && k < chips->count; k++)
-            if (fnmatch(chips->at[k], device->info.chip, FNM_NOESCAPE) == 0)
+            if (fnmatch(chips->at[k], device->info.chip, FNM_NOESCAPE | FNM_CASEFOLD) == 0)
                 return true;
     return false;
 }
@@ -299,6 +303,7 @@ int compile_reference(struct catalog *catalog, const struct reference *reference
 
     *compiled = (struct compiled){0};
     int code = finish(&compiler, reference, arena);
+    catalog->steps_compiled += compiler.builder.steps.count;
     arena_free(&scratch);
     return code;
 }

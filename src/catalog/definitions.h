@@ -9,7 +9,7 @@ int definitions_read(const char *file_name, const char *text, size_t length, str
 
 /* A derived metric from its parts, which are checked as in a file. */
 int definition_make(const char *name, const char *formula, const char *unit, struct arena *arena,
-                    struct metric **metric, struct hwtally_error *error);
+                    struct metric **result, struct hwtally_error *error);
 
 int definition_check_event(const struct block *block, uint64_t event, struct hwtally_error *error);
 /* Makes `counter` that event of that block. Gives false when memory runs out. */

@@ -55,6 +55,22 @@ static int refuse_directives(struct loader *loader, size_t line)
     return refuse(loader, HWTALLY_ERROR_INVALID, line, "a catalog file takes no %TAG directives", "Remove them.");
 }
 
+/* What pasting from a page or a chat leaves behind is hard to see, and libyaml may notice it only a line later. */
+static const char *remedy_near(const char *text, size_t line)
+{
+    for (const char *next; line > 1 && (next = strchr(text, '\n')); line--)
+        text = next + 1;
+    size_t length = strcspn(text, "\n");
+    length += text[length] ? 1 + strcspn(text + length + 1, "\n") : 0;
+    if (memmem(text, length, "\xc2\xa0", 2))
+        return "Replace the no-break space on this line or the one before with a plain space.";
+    if (memmem(text, length, "```", 3))
+        return "Remove the Markdown fence (```) from around the YAML.";
+    if (text[0] == '\t' || memmem(text, length, "\n\t", 2))
+        return "Indent with spaces, not tabs.";
+    return "Fix the YAML: indent with spaces, and put a formula or a glob in double quotes.";
+}
+
 static int next_event(struct loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
@@ -73,8 +89,7 @@ static int next_event(struct loader *loader)
         return refuse(loader, HWTALLY_ERROR_INVALID, line, parser->problem,
                       "Check that this is a catalog file, and save it as UTF-8 text.");
     }
-    return FAIL(loader->error, HWTALLY_ERROR_INVALID,
-                "Fix the YAML: indent with spaces, and put a formula or a glob in double quotes.",
+    return FAIL(loader->error, HWTALLY_ERROR_INVALID, remedy_near(loader->text, parser->problem_mark.line),
                 "%s:%zu: %s%s%s, at column %zu", loader->file_name, parser->problem_mark.line + 1, parser->problem,
                 parser->context ? " " : "", parser->context ? parser->context : "", parser->problem_mark.column + 1);
 }

@@ -22,7 +22,7 @@ struct node {
     const struct node *next;
 };
 
-/* Errors start with "FILE:LINE". An empty file gives an empty node. */
+/* `text` has a NUL after it. Errors start with "FILE:LINE". An empty file gives an empty node. */
 int document_parse(const char *file_name, const char *text, size_t length, struct arena *arena, struct node *root,
                    struct hwtally_error *error);
 

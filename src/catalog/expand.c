@@ -96,7 +96,7 @@ static bool lacks_suffix(struct catalog *catalog, const struct reference *refere
     struct arena scratch = {0};
     struct compiled compiled;
     bool lacks =
-        (suffix->has_instance || suffix->rollup || suffix->submetric) &&
+        (suffix->has_instance || suffix->rollup || suffix->submetric) && !catalog_is_out_of_steps(catalog) &&
         compile_reference(catalog, reference, &scratch, &compiled, NULL) == HWTALLY_ERROR_INVALID &&
         !compile_reference(catalog, &(struct reference){.metric = reference->metric}, &scratch, &compiled, NULL);
 
@@ -394,10 +394,12 @@ int expand_names(struct catalog *catalog, const char *names, unsigned flags, str
 
     *selections = (struct selection_list){0};
     catalog->names_refused = 0;
+    catalog->steps_compiled = 0;
     TRY(catalog_check_chip(catalog, error));
     TRY(name_list_split(names, arena, &list, error));
     for (size_t i = 0; i < list.count; i++)
         TRY(expand_name(&expansion, list.at[i]));
+    catalog->steps_compiled = 0; /* the globs' trials are not the request's */
     if (selections->count)
         return 0;
     return FAIL(error, HWTALLY_ERROR_INVALID, "Name one, such as page-faults, or a set, such as @default.",

@@ -56,6 +56,9 @@ static unsigned column_of(const struct parser *parser)
 
 static int refuse(const struct parser *parser, const char *problem)
 {
+    /* A no-break space or a typographer's minus looks like the plain one. */
+    if ((unsigned char)*parser->at >= 0x80)
+        problem = "this character is not ASCII and needs retyping";
     error_set(parser->error, HWTALLY_ERROR_INVALID, GRAMMAR, "%s", problem);
     expression_point_at(parser->text, column_of(parser), parser->error);
     return HWTALLY_ERROR_INVALID;

@@ -80,6 +80,7 @@ struct metric {
     bool kind_stated; /* else a formula's kind follows from its shape */
     bool hidden;
     bool tasks_only; /* it means nothing for whole CPUs */
+    bool portable;   /* where no variant applies it is unsupported, not an error */
     const struct source_instance *source;
     const char *origin;      /* "FILE:LINE" for messages, or NULL */
     struct condition absent; /* not ok if it exists by name only on this machine */
@@ -93,13 +94,13 @@ struct metric {
     /* A counter's. */
     const struct block *block;
     const char *identity; /* equal for two names of one hardware event */
+    enum hwtally_data_type data_type;
     bool has_event;
     uint32_t event;
     unsigned slots;        /* how many it takes; 0 means 1 */
     const char *exclusion; /* counters of a device that share this word never share a pass */
-    enum hwtally_data_type data_type;
-    double scale;  /* from raw counts to the unit; 0 means 1 */
-    unsigned bits; /* the raw count wraps at this width; 0 means 64 */
+    double scale;          /* from raw counts to the unit; 0 means 1 */
+    unsigned bits;         /* the raw count wraps at this width; 0 means 64 */
     enum owner owner;
     enum span_length length;
     const void *encoding; /* the source's own */
@@ -107,7 +108,6 @@ struct metric {
     /* A derived metric's. */
     const struct variant *variants;
     size_t variant_count;
-    bool portable;              /* where no variant applies it is unsupported, not an error */
     struct string_list members; /* of a throughput */
 };
 

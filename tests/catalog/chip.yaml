@@ -27,7 +27,7 @@ metrics:
     variants:
       - {chips: ["other*"], formula: TA_13}
       - {chips: ["to?"], formula: no_such_counter}
-      - {formula: "if(TA_15 > 0, TA_15, 1)"}
+      - {chips: TOY, formula: "if(TA_15 > 0, TA_15, 1)"}
 sets:
   mine: [read_bytes, "TA_1?"]
   both: ["@mine", load, read_bytes]

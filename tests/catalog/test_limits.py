@@ -68,7 +68,13 @@ def test_shared_members_and_peaks_are_written_out_once(run):
 
 def test_steps_of_a_request(run):
     catalog = metrics(big="1+" * 32767 + "1", **{f"m{i}": "big" for i in range(100)})
-    assert "limit of 4,000,000 steps" in run(catalog, "plan", "-e", "m*", status=2)
+    assert "limit of 4,000,000 steps" in run(catalog, "plan", "-e", "m[0-9]*", status=2)
+
+
+def test_steps_of_a_listing(run):
+    listed = run(metrics(big="1+" * 32767 + "1", **{f"m{i}": "big" for i in range(5000)}), "list")["metrics"]
+    assert len(listed) == 5001 and listed[60]["status"] == "ok"
+    assert "limit of 4,000,000 steps" in listed[-1]["reason"]
 
 
 def test_the_size_of_a_file(run, optimised):

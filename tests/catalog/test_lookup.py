@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import totals
+
 CHIP = Path(__file__).with_name("chip.yaml")
 
 
@@ -64,7 +66,7 @@ def test_a_long_form_lists_what_it_expands_to(hwtally):
     ("page-fualts[0].per_second", "Did you mean page-faults?"),
     ("read_byte", "Did you mean read_bytes?"),
     ("page-faults.per_secnd", "page-faults has no suffix '.per_secnd'\n  Did you mean per_second?"),
-    ("clock.mx", "clock"),
+    ("clock.mx", "clock has no suffix '.mx'"),
     ("TA_1[5]", "no metric named 'TA_1[5]'"),
     ("nothing*", "no metric matches 'nothing*'"),
     ("@mien", "@mine"),
@@ -123,3 +125,18 @@ def test_uuids_are_those_of_gpuperfapi(hwtally, folder, reference_data):
     (folder / "c.yaml").write_text(json.dumps({"hwtally": 1, "metrics": metrics}))
     uuids = {name: metric["uuid"] for name, metric in hwtally.list("--catalog", "c.yaml").items()}
     assert len(uuids) == 6 and uuids == {one["name"]: one["uuid"] for one in derived}
+
+
+def test_roll_ups_and_sub_metrics_of_real_counts(as_root):
+    document = as_root.json("stat", "-a", "--per", "cpu", "-e", "faults,faults.min,faults.avg,faults.max,faults[0]",
+                            "-e", "duration,faults.per_second,cpu-clock.pct_of_peak_sustained_elapsed,cpu-clock",
+                            "--", "sleep", "0.05")
+    rows = {name: row["value"] for name, row in totals(document).items()}
+    each = [row["value"] for row in document["values"] if row["metric"] == "faults" and row["scope"]]
+    assert len(each) == os.sysconf("SC_NPROCESSORS_ONLN") and sum(each) > 0
+    assert [rows[f"faults{suffix}"] for suffix in ("", ".min", ".max", "[0]")] == [
+        sum(each), min(each), max(each), each[0]]
+    assert rows["faults.avg"] == pytest.approx(sum(each) / len(each))
+    assert rows["faults.per_second"] == pytest.approx(sum(each) / rows["duration"])
+    assert rows["cpu-clock.pct_of_peak_sustained_elapsed"] == pytest.approx(
+        100 * rows["cpu-clock"] / len(each) / rows["duration"])

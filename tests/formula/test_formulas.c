@@ -282,6 +282,7 @@ static void syntax_errors_give_their_column(void **state)
         {"if(a, b)", "a condition and two values, at column 8"},
         {"if(a, b, c, d)", "a condition and two values, at column 11"},
         {"a < b < c", "cannot be chained, at column 7"},
+        {"a\xc2\xa0+ b", "not ASCII and needs retyping, at column 2"},
         {"a + `b", "not closed, at column 5"},
         {"`\xc3\xa9\xc3\xa9` $", "at column 6\n    `\xc3\xa9\xc3\xa9` $\n         ^"},
     };
