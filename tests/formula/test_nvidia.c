@@ -246,11 +246,49 @@ static void throughputs_match_on_the_gh200(void **state)
     arena_free(&kernel.arena);
 }
 
+/* The second ratio's inputs are both per active cycle, which cancels. */
+static size_t check_ratios(const char *path, long kernels)
+{
+    static const char *const ratios[][3] = {
+        {"lts__t_sector_hit_rate.pct", "lts__t_sectors_lookup_hit.sum", "lts__t_sectors.sum"},
+        {"smsp__average_warp_latency_per_inst_issued.ratio", "smsp__warps_active.avg.per_cycle_active",
+         "smsp__issue_active.avg.per_cycle_active"},
+    };
+    struct hwtally *tally =
+        open_with("{hwtally: 1, blocks: [{name: U}], metrics: [{name: r, formula: a / b, max_rate: 1}],"
+                  " counters: [{name: a, block: U, event: 0}, {name: b, block: U, event: 1}]}");
+    size_t checked = 0;
+
+    for (long number = 0; number < kernels; number++) {
+        struct kernel kernel = {0};
+        read_kernel(path, number, &kernel);
+        for (size_t i = 0; i < COUNT_OF(ratios); i++) {
+            const struct plant plants[] = {
+                PLANT("a", look_up(&kernel, ratios[i][1], "")), PLANT("b", look_up(&kernel, ratios[i][2], "")), {0}};
+            const struct row *row = map_get(&kernel.by_name, ratios[i][0]);
+            require(row);
+            check_row(&kernel, tally, arena_format(&kernel.arena, "r%s", strchr(row->metric, '.')), plants, row);
+        }
+        checked += kernel.checked;
+        arena_free(&kernel.arena);
+    }
+    hwtally_close(tally);
+    return checked;
+}
+
+static void ratios_match_where_their_inputs_were_exported(void **state)
+{
+    (void)state;
+    assert_int_equal(check_ratios(reference_file("nvidia/a40.exact.csv"), 5), 10);
+    assert_int_equal(check_ratios(reference_file("nvidia/rtx3070.exact.csv"), 1), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counters_match_on_three_gpus),
         cmocka_unit_test(throughputs_match_on_the_gh200),
+        cmocka_unit_test(ratios_match_where_their_inputs_were_exported),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
