@@ -94,6 +94,8 @@ static int add_input(struct compiler *compiler, struct input input, size_t *posi
 
 static enum fold natural_fold(const struct metric *counter)
 {
+    if (counter->block && counter->block->instances == 1) /* its mean too, and still a whole number */
+        return FOLD_SUM;
     return counter->kind == HWTALLY_KIND_COUNTER     ? FOLD_SUM
            : counter->kind == HWTALLY_KIND_TIMESTAMP ? FOLD_MIN
                                                      : FOLD_MEAN;

@@ -221,7 +221,8 @@ static int write_to(struct destination *destination, const struct document *docu
 
     bool is_file = destination->path && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
     if (is_file && !is_same_file(&status, destination->path)) { /* the command has removed it, as `make clean` may */
-        file = destination->output.file = freopen(destination->path, "we", file);
+        fclose(file);
+        file = destination->output.file = fopen(destination->path, "we");
         if (!file)
             return errno;
     } else if (is_file && status.st_size && ftruncate(fileno(file), 0) != 0) {

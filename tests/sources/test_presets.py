@@ -76,6 +76,11 @@ def test_an_offline_chip_borrows_nothing_from_this_machine(hwtally):
     assert plan["passes"] == [{"counters": ["cpu/event=0xb7,offcore_rsp=1/"]}]
 
 
+def test_an_offline_chip_is_not_given_another_vendors_sysfs_events(hwtally):
+    plan = hwtally.json("plan", "--chip", "amd64_fam19h_zen3", "-e", "@topdown")
+    assert plan["passes"] == [] and len(plan["left_out"]) == 5
+
+
 def test_an_unknown_chip_gets_the_known_ones(hwtally):
     message = hwtally.fails("list", "--chip", "skz", status=2)
     assert "'skz'" in message and {"skx", "amd64_fam19h_zen3"} <= set(re.findall(r"\w+", message))

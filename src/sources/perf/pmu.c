@@ -315,6 +315,12 @@ static int encode_for_each(struct naming *naming, const struct pmu_list *pmus, c
     return naming->found && code == HWTALLY_ERROR_NOT_FOUND ? 0 : code;
 }
 
+/* This machine's PMUs say nothing about a chip that is not here, but those under a root of the user's choice do. */
+static bool has_no_sysfs(struct perf *perf)
+{
+    return !*perf->host->root.prefix && perf_is_offline(perf);
+}
+
 /* Without the cores' sysfs the terms cannot be checked. A chip that is not here needs no encoding. */
 static void take_unchecked_core_event(struct naming *naming)
 {
@@ -340,11 +346,12 @@ int pmu_event_find(struct naming *naming)
     const char *close = strchr(open + 1, '/');
     bool is_whole = close && !close[1];
     if (is_whole && text_starts_with(name, "cpu/") &&
-        (perf_is_offline(naming->perf) || !pmu_cores(naming->perf)->count)) {
+        (has_no_sysfs(naming->perf) || !pmu_cores(naming->perf)->count ||
+         (strchr(name, '=') && perf_is_offline(naming->perf)))) {
         take_unchecked_core_event(naming);
         return 0;
     }
-    if (perf_is_offline(naming->perf)) /* this machine's PMUs say nothing about that chip */
+    if (has_no_sysfs(naming->perf))
         return 0;
     const char *pmu_name = arena_substring(&scratch, name, (size_t)(open - name));
     const char *terms = close ? arena_substring(&scratch, open + 1, (size_t)(close - open) - 1) : "";
