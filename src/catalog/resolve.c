@@ -227,8 +227,8 @@ static int refuse_name(const struct lookup *lookup, const char *name)
         return refuse_suffix(lookup, name, rest);
 
     error_set(lookup->error, HWTALLY_ERROR_NOT_FOUND, "`hwtally list` shows what can be measured.",
-              "%s%s has no metric named '%.200s'", lookup->pin ? "the source " : "hwtally",
-              lookup->pin ? lookup->pin->source->name : "", name);
+              "%s%s%s no metric named '%.200s'", lookup->pin ? "the source " : "there",
+              lookup->pin ? lookup->pin->source->name : "", lookup->pin ? " has" : " is", name);
     if (near.count && near.distance == 0 && name[length] == ':')
         error_set_remedy(lookup->error,
                          "The modifiers :u and :k go on a counter. Put them on the inputs of %s, "

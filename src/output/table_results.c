@@ -63,10 +63,9 @@ static void fill_aside(const struct results *results, size_t index, struct line 
             text_append(line->cells[ASIDE], CELL_SIZE, "+- %.1f%%", 100 * stddev->number / fabs(value->number));
         text_append(line->cells[ASIDE_UNIT], CELL_SIZE, " %s%s%s to %s%s%s", least.number, is_one_unit ? "" : " ",
                     is_one_unit ? "" : least.unit, most.number, is_as_mean ? "" : " ", is_as_mean ? "" : most.unit);
-    } else if ((text_equal(value->unit, "events") || text_equal(value->unit, "flops")) && results->seconds > 0 &&
-               value->number != 0 && results->passes == 1) {
-        struct quantity rate = quantity_of(value->number / results->seconds,
-                                           text_equal(value->unit, "flops") ? "flops / second" : "events / second");
+    } else if (text_equal(value->unit, "events") && results->seconds > 0 && value->number != 0 &&
+               results->passes == 1) {
+        struct quantity rate = quantity_of(value->number / results->seconds, "events / second");
         text_append(line->cells[ASIDE], CELL_SIZE, "%s", rate.number);
         text_append(line->cells[ASIDE_UNIT], CELL_SIZE, "%s", rate.unit);
     }
@@ -85,7 +84,7 @@ static void fill_line(const struct results *results, size_t index, struct line *
     }
     struct quantity quantity = quantity_of_value(value);
     text_append(line->cells[NUMBER], CELL_SIZE, "%s", quantity.number);
-    if (!strstr(value->metric, quantity.unit) || strlen(quantity.unit) < sizeof "flops") /* not "cycles  9 cycles" */
+    if (!text_equal(quantity.unit, value->unit) || !strstr(value->metric, value->unit)) /* not "cycles 9 cycles" */
         text_append(line->cells[UNIT], CELL_SIZE, "%s", quantity.unit);
     fill_aside(results, index, line);
 }

@@ -187,7 +187,6 @@ static const struct scale {
     {"watts", 1e-3, 1000, {"mW", "W", "kW"}},
     {"joules", 1e-3, 1000, {"mJ", "J", "kJ", "MJ"}},
     {"bytes / second", 1, 1000, {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}},
-    {"flops / second", 1, 1000, {"flop/s", "kflop/s", "Mflop/s", "Gflop/s", "Tflop/s"}},
     {"events / second", 1, 1000, {"/s", "k/s", "M/s", "G/s"}},
     {"instructions / second", 1, 1000, {"/s", "k/s", "M/s", "G/s"}},
     {"1 / second", 1, 1000, {"/s", "k/s", "M/s", "G/s"}},

@@ -34,7 +34,7 @@ def test_it_reads_the_same_however_it_is_saved(hwtally, folder, saved):
 @pytest.mark.parametrize("old, new, words", [
     ("TA_15 * line_bytes", "TA_15 * * line_bytes", "c.yaml:21: read_bytes: expected a name, a number or a bracket, "
                                                    "at column 9\n    TA_15 * * line_bytes\n            ^\n"),
-    ("TA_15 * line_bytes", "TA_15 * line_byte", "c.yaml:20: read_bytes: hwtally has no metric named 'line_byte'"),
+    ("TA_15 * line_bytes", "TA_15 * line_byte", "c.yaml:20: read_bytes: there is no metric named 'line_byte'"),
     ("TA_15 * line_bytes", "clock", "c.yaml:20: read_bytes: its unit is declared as 'bytes', but its formula gives"),
     ("    unit: bytes", "\tunit: bytes", "c.yaml:22: found a tab character"),
     ("  - name: read_bytes", "\t- name: read_bytes", "Indent with spaces, not tabs."),
@@ -54,7 +54,7 @@ def test_it_reads_the_same_however_it_is_saved(hwtally, folder, saved):
     ("[TA_15, TA_13]", "[TA_15, load]", "circular: load -> load"),
     ('"TA_1?"', '"@both"', "the set @both is circular"),
     ('"TA_1?"', "*_15", "c.yaml:32: an alias has no anchor"),
-    ('"TA_1?"', "TA_99", "c.yaml:32: @mine: hwtally has no metric named 'TA_99'"),
+    ('"TA_1?"', "TA_99", "c.yaml:32: @mine: there is no metric named 'TA_99'"),
     ("hwtally: 1", "hwtally: 2", "c.yaml:2: this hwtally reads version 1"),
     ("hwtally: 1", "", "this is not a catalog file"),
     ("sets:", "---\nsets:", "c.yaml:32: a second YAML document"),
@@ -68,7 +68,7 @@ def test_a_mistake_is_named_with_its_line(hwtally, folder, old, new, words):
 
 @pytest.mark.parametrize("definitions, words", [
     (["x=(cs + faults"], "x: a bracket is not closed, at column 13\n    (cs + faults\n                ^\n"),
-    (["x=cs + page-fualts"], "x: hwtally has no metric named 'page-fualts', at column 6"),
+    (["x=cs + page-fualts"], "x: there is no metric named 'page-fualts', at column 6"),
     (["x=cs-1"], "To subtract, put spaces around it: cs - 1."),
     (["x=y + 1", "y=z", "z=x"], "the definition is circular: x -> y -> z -> x"),
     (["x=task-clock + cs"], "x: cannot add unlike units: seconds and events"),
@@ -99,7 +99,7 @@ def test_one_broken_definition_does_not_spoil_a_listing(hwtally, folder):
     (folder / "c.yaml").write_text(one_metric("good", "duration") + "  - {name: bad, formula: nothing}\n")
     listed = hwtally.list("--catalog", "c.yaml")
     assert (listed["good"]["status"], listed["bad"]["status"]) == ("ok", "failed")
-    assert "c.yaml:4: bad: hwtally has no metric named 'nothing'" in listed["bad"]["reason"]
+    assert "c.yaml:4: bad: there is no metric named 'nothing'" in listed["bad"]["reason"]
 
 
 def test_the_config_folder_is_read_in_order_and_options_override_it(anyone, folder):
