@@ -1,0 +1,21 @@
+# All that runs on the emulated machine. ../image.py builds this with ../aarch64.cmake.
+cmake_minimum_required(VERSION 3.21)
+project(hwtally_guest LANGUAGES C)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_subdirectory(../../.. hwtally)
+
+set(CMAKE_C_STANDARD 11)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Werror)
+
+# Static, so that they run few instructions before main.
+foreach(name init hold_slots loop phases)
+  add_executable(${name} ${name}.c)
+  target_link_options(${name} PRIVATE -static -s)
+endforeach()
+
+add_executable(measure_self measure_self.c)
+target_link_libraries(measure_self PRIVATE hwtally::hwtally)
+target_link_options(measure_self PRIVATE LINKER:-z,now)
