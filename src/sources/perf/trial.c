@@ -5,71 +5,105 @@
 #include <unistd.h>
 
 #include "sources/perf/access.h"
+#include "sources/perf/arm.h"
 #include "sources/perf/group.h"
 #include "sources/perf/names.h"
 #include "sources/perf/source.h"
 
 enum {
-    NEVER_RAN = -1
+    DID_NOT_RUN = -1
 };
 
 struct trial {
-    struct group group;
-    struct group_event events[GROUP_MOST_EVENTS];
+    struct perf_event_attr attrs[GROUP_MOST_EVENTS];
+    size_t count;
+    pid_t task;
+    int cpu;
+    bool is_on_core;
     bool may_be_elsewhere; /* on another core type than the calling thread's, where it cannot run now */
 };
 
-/* The leader is enabled from the start, since some PMUs check a group's size only then. It is pinned, so that it comes
- * before every group that would rotate with it, but after what holds a slot for good, as the NMI watchdog does. */
-static int trial_add(struct trial *trial, const struct event *event, const struct event_part *part, enum mode mode,
-                     enum need need)
+static bool trial_add(struct trial *trial, const struct event *event, const struct event_part *part,
+                      const struct approach *approach)
 {
-    struct perf_event_attr attr = event_attr(event, part, mode);
-    size_t count = trial->group.events.count;
-    bool has_cpus = part->pmu && part->pmu->cpus.count, on_cpu = need == NEED_WHOLE_CPUS;
+    bool has_cpus = part->pmu && part->pmu->cpus.count, on_cpu = approach->need == NEED_WHOLE_CPUS;
 
-    if (count == GROUP_MOST_EVENTS)
-        return ENOSPC;
-    attr.pinned = count == 0;
-    int cpu = !on_cpu ? -1 : has_cpus ? part->pmu->cpus.at[0] : sched_getcpu();
-    int fd = event_open(&attr, on_cpu ? -1 : 0, cpu, count ? trial->events[0].fd : -1);
-    if (fd < 0)
-        return errno;
+    if (trial->count == GROUP_MOST_EVENTS)
+        return false;
+    trial->attrs[trial->count++] = event_attr(event, part, approach->mode);
+    trial->task = on_cpu ? -1 : 0;
+    trial->cpu = !on_cpu ? -1 : has_cpus ? part->pmu->cpus.at[0] : sched_getcpu();
+    trial->is_on_core = event->class == EVENT_CORE || event->class == EVENT_TOPDOWN;
     trial->may_be_elsewhere = has_cpus && !on_cpu;
-    trial->group.events.at = trial->events;
-    trial->events[trial->group.events.count++].fd = fd;
-    return 0;
+    return true;
 }
 
-/* Closes the trial. Gives `cause` if that is set; else NEVER_RAN, since an open alone proves nothing; else 0. */
-static int trial_finish(struct trial *trial, int cause)
+/* Gives an errno, or DID_NOT_RUN, since an open alone proves nothing, or 0. The leader is enabled from the start, since
+ * some PMUs check a group's size only then. */
+static int open_and_run(struct trial *trial, bool pinned)
 {
+    struct group_event events[GROUP_MOST_EVENTS];
+    struct group group = {.events.at = events};
     struct group_values values;
+    int cause = 0;
 
-    if (!cause && trial->group.events.count && !trial->may_be_elsewhere &&
-        (!group_read(&trial->group, &values) || (values.enabled_ns && !values.running_ns)))
-        cause = NEVER_RAN;
-    while (trial->group.events.count)
-        close(trial->events[--trial->group.events.count].fd);
+    for (size_t i = 0; !cause && i < trial->count; i++) {
+        struct perf_event_attr attr = trial->attrs[i];
+        attr.pinned = pinned && i == 0;
+        events[i].fd = event_open(&attr, trial->task, trial->cpu, i ? events[0].fd : -1);
+        if (events[i].fd < 0)
+            cause = errno;
+        else
+            group.events.count++;
+    }
+    /* A pinned group that lost its slots cannot be read. Another may have run only until its last member came. */
+    if (!cause && trial->count && !trial->may_be_elsewhere &&
+        (!group_read(&group, &values) ||
+         (pinned ? values.enabled_ns && !values.running_ns : values.running_ns < values.enabled_ns)))
+        cause = DID_NOT_RUN;
+    while (group.events.count)
+        close(events[--group.events.count].fd);
+    return cause;
+}
+
+/* Closing an event gives its slot to nobody before the next rotation, but opening one makes the kernel deal again. */
+static void give_slots_back(struct trial *trial)
+{
+    int fd = event_open(&trial->attrs[0], 0, -1, -1);
+
+    if (fd >= 0)
+        close(fd);
+}
+
+/* First beside the groups that are counting, which leaves them undisturbed. Failing that pinned, so that it comes
+ * before all that would rotate with it, but after what holds a slot for good, as the NMI watchdog does. */
+static int trial_run(struct trial *trial)
+{
+    int cause = open_and_run(trial, false);
+    bool needs_pinning = cause == DID_NOT_RUN;
+
+    if (needs_pinning)
+        cause = open_and_run(trial, true);
+    if (trial->is_on_core && (needs_pinning || trial->cpu >= 0)) /* a CPU's events come before a thread's too */
+        give_slots_back(trial);
     return cause;
 }
 
 static int try_part(const struct event *event, const struct event_part *part, const struct approach *approach)
 {
     struct trial trial = {0};
-    int cause = 0;
 
     if (event->class == EVENT_TOPDOWN && part->config[0] != TOPDOWN_SLOTS_CONFIG)
-        cause = trial_add(&trial, event, &(struct event_part){part->type, {TOPDOWN_SLOTS_CONFIG}, part->pmu},
-                          approach->mode, approach->need);
-    return trial_finish(&trial, cause ? cause : trial_add(&trial, event, part, approach->mode, approach->need));
+        trial_add(&trial, event, &(struct event_part){part->type, {TOPDOWN_SLOTS_CONFIG}, part->pmu}, approach);
+    trial_add(&trial, event, part, approach);
+    return trial_run(&trial);
 }
 
 static struct condition try_event(struct perf *perf, const struct event *event, const struct approach *approach)
 {
     for (size_t i = 0; i < event->parts.count; i++) {
         int cause = try_part(event, &event->parts.at[i], approach);
-        if (cause == NEVER_RAN)
+        if (cause == DID_NOT_RUN)
             return (struct condition){HWTALLY_STATUS_BUSY,
                                       "the event opens but never gets a slot; stop other profilers, or free the NMI "
                                       "watchdog's with `sudo sysctl kernel.nmi_watchdog=0`"};
@@ -112,6 +146,7 @@ struct offer perf_offer(void *self, const struct metric *counter, const struct t
     access_of(perf);
     struct approach approach = access_approach(perf, event, target);
     offer.condition = approach.condition;
+    condition_worsen(&offer.condition, arm_event_condition(perf, counter));
     offer.uses_totals = target->kind == HWTALLY_TARGET_COMMAND && approach.method != METHOD_COUNTER;
     if (approach.method == METHOD_SWITCH_RECORDS && target->kind != HWTALLY_TARGET_THREAD)
         host_cpus(perf->host);
@@ -131,16 +166,15 @@ static int try_together(struct perf *perf, const struct metric *const *counters,
                         const struct target *target, const struct pmu *pmu)
 {
     struct trial trial = {0};
-    int cause = 0;
 
-    for (size_t i = 0; !cause && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const struct event *event = event_of(counters[i]);
         struct approach approach = access_approach(perf, event, target);
-        for (size_t k = 0; !cause && k < event->parts.count; k++)
-            if (event->parts.at[k].pmu == pmu)
-                cause = trial_add(&trial, event, &event->parts.at[k], approach.mode, approach.need);
+        for (size_t k = 0; k < event->parts.count; k++)
+            if (event->parts.at[k].pmu == pmu && !trial_add(&trial, event, &event->parts.at[k], &approach))
+                return ENOSPC;
     }
-    return trial_finish(&trial, cause);
+    return trial_run(&trial);
 }
 
 bool perf_fits(void *self, const struct metric *const *counters, size_t count, const struct target *target)
