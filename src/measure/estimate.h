@@ -9,7 +9,9 @@
 struct slices {
     double count;
     double events, time;
-    double events_squared, events_by_time, time_squared;
+    double last_events, last_time;
+    double steps_squared; /* from each slice to the next */
+    double first_step, last_step;
 };
 
 void slices_add(struct slices *slices, uint64_t events, uint64_t running_ns);
