@@ -1,6 +1,7 @@
 """An arm64 machine in QEMU: Debian's kernel on an emulated PMU with six general counters and one for cycles.
 
-A cycle is one instruction there, and counts are exact. It needs no KVM, network, disk or root.
+A cycle is 1 ns there, every instruction takes equally long, and counts are exact.
+It needs no KVM, network, disk or root.
 """
 import json
 import os
@@ -9,10 +10,14 @@ import signal
 import subprocess
 import time
 from dataclasses import dataclass
+from statistics import median
 
 from harness import VALIDATORS, totals
 
 SLOTS = 6
+MOST_BEFORE_MAIN = 20_000  # instructions of the C library around a static program
+MOST_OF_OUR_OWN = 1000  # instructions that a begin and an end may add to a count
+SHORTCUTS, NO_SHORTCUTS, MULTIPLEX = 0, 0x20, 0x2  # flags of a query
 TIMEOUT_SECONDS = 600
 READY = b"\nready for requests\n"
 
@@ -112,3 +117,17 @@ class Login:
         """The results of guest/measure_self.c."""
         output = self.run(*under, "measure_self", scenario, flags, metrics, *lengths).stdout
         return [json.loads(line) for line in output.splitlines()]
+
+    def usual_surpluses(self, flags, names, lengths):
+        """For each name, the set of what its counts have beyond the lengths of their loops.
+
+        Each is the median of five, as a switch of tasks sends the library down a path of another length."""
+        results = self.measure_self("loops", flags, ",".join(names), *[n for n in lengths for _ in range(5)])
+        assert {result[name]["status"] for result in results for name in names} == {"ok"}
+        return {name: {median(result[name]["value"] for result in results[5 * i:5 * i + 5]) - length
+                       for i, length in enumerate(lengths)} for name in names}
+
+
+def instruction_events(count, modifier=":u"):
+    """Events that all count instructions, yet each need a slot: the kernel ignores a raw code's bits above 16."""
+    return [f"r{number:x}0008{modifier}" for number in range(1, count + 1)]

@@ -10,7 +10,7 @@
 
 enum {
     MOST_VALUES = 32,
-    MOST_LENGTHS = 16
+    MOST_LENGTHS = 32
 };
 
 static struct hwtally *tally;
@@ -135,6 +135,20 @@ static void nested(struct hwtally_query *outer)
     hwtally_query_free(inner);
 }
 
+static void plan_and_run(uint64_t length)
+{
+    struct hwtally_query *other;
+
+    check(hwtally_query_new(tally, metrics, &options, &other, &error));
+    hwtally_query_free(other);
+    run_instructions(length);
+}
+
+static void planning(struct hwtally_query *query)
+{
+    measure_each(query, plan_and_run);
+}
+
 /* Laps of the first length, as many as the second says: the shortest, the longest, and the whole. */
 static void laps(struct hwtally_query *query)
 {
@@ -158,8 +172,8 @@ static void laps(struct hwtally_query *query)
 static const struct scenario {
     const char *name;
     void (*run)(struct hwtally_query *query);
-} scenarios[] = {{"loops", loops}, {"switches", switches}, {"forks", forks},
-                 {"nested", nested}, {"laps", laps},         {NULL, NULL}};
+} scenarios[] = {{"loops", loops}, {"switches", switches}, {"forks", forks}, {"nested", nested},
+                 {"laps", laps},   {"planning", planning}, {NULL, NULL}};
 
 int main(int argc, char **argv)
 {

@@ -1,7 +1,7 @@
 /* phases SEED USER_MS USER_MS KERNEL_MS KERNEL_MS: works for a second, by turns in user and in kernel mode, and prints
- * how many instructions it ran in user mode. The length of each phase is drawn between the two bounds for its mode.
+ * its cycles in user mode. The length of each phase is drawn between the two bounds for its mode.
  *
- * The count comes from the cycle counter, which takes no general slot. On this PMU a cycle is an instruction.
+ * The cycle counter takes no general slot. On this PMU a cycle is 1 ns, and every instruction takes equally long.
  */
 #include <fcntl.h>
 #include <inttypes.h>
