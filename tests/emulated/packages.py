@@ -1,4 +1,4 @@
-"""Debian's arm64 packages, unpacked into a cache. apt keeps private state, so this needs no root and installs nothing."""
+"""Debian's arm64 packages, unpacked into a cache. apt keeps private state: it needs no root and installs nothing."""
 import hashlib
 import os
 import subprocess

@@ -27,10 +27,10 @@ class Estimate:
 
 def estimates(machine, period, shapes, runs):
     rotation = ["--multiplex-period", period] if period else []
-    found = []
+    user, found = Login(machine, NOBODY), []
     for seed in range(runs):
-        result = Login(machine, NOBODY).run("hwtally", "stat", "--format", "json", "-e", ",".join(instruction_events(12)),
-                                            *rotation, "--", "phases", seed + 1, *shapes[seed % len(shapes)])
+        result = user.run("hwtally", "stat", "--format", "json", "-e", ",".join(instruction_events(12)), *rotation,
+                          "--", "phases", seed + 1, *shapes[seed % len(shapes)])
         truth = int(result.stdout) >> machine.setup.shift
         rows = json.loads(result.stderr)["values"]
         assert [row["status"] for row in rows] == ["estimated"] * 12
@@ -47,9 +47,10 @@ def test_the_interval_holds_the_truth_through_phases(boot, period, runs):
     assert mean(estimate.holds for estimate in estimates(boot(SLOW), period, PHASED, runs)) >= 0.9
 
 
-def test_our_own_rotation_has_no_bias(boot):
-    """Each turn switches the program out, so time that is miscounted at a switch adds up."""
-    assert abs(mean(estimate.error for estimate in estimates(boot(SLOW), "4ms", [STEADY], 4))) < 0.003
+@pytest.mark.parametrize("period", [None, "4ms"])
+def test_the_estimates_have_no_bias(boot, period):
+    """Each slice and each turn of ours switches the program out, so time that is miscounted at a switch adds up."""
+    assert abs(mean(estimate.error for estimate in estimates(boot(SLOW), period, [STEADY], 4))) < 0.003
 
 
 @pytest.mark.parametrize("period", [None, "10ms"])
