@@ -77,6 +77,12 @@ def test_a_ratios_inputs_take_their_turns_together(guest, rotation):
 
 
 @pytest.mark.parametrize("rotation", [[], ["--multiplex-period", "2ms"]], ids=["kernel", "ours"])
+def test_two_groups_each_get_half_the_time(guest_user, rotation):
+    rows = guest_user.stat("-e", ",".join(TWELVE), *rotation, "--", "loop", 100_000_000)
+    assert [row["coverage"] for row in rows.values()] == [pytest.approx(0.5, abs=0.1)] * 12
+
+
+@pytest.mark.parametrize("rotation", [[], ["--multiplex-period", "2ms"]], ids=["kernel", "ours"])
 def test_multiplexing_beside_a_held_slot(guest_root, rotation):
     rows = guest_root.stat("-e", ",".join(TWELVE), *rotation, "--", "loop", 100_000_000, under=["hold_slots", 1])
     assert len(rows) == 12

@@ -75,16 +75,18 @@ static void give_slots_back(struct trial *trial)
         close(fd);
 }
 
-/* First beside the groups that are counting, which leaves them undisturbed. Failing that pinned, so that it comes
- * before all that would rotate with it, but after what holds a slot for good, as the NMI watchdog does. */
+/* A pinned group comes before all that would rotate with it, but after what holds a slot for good, as the NMI watchdog
+ * does. On a core, where the thread's own queries may be counting, it is first tried beside them. */
 static int trial_run(struct trial *trial)
 {
+    if (!trial->is_on_core)
+        return open_and_run(trial, true);
     int cause = open_and_run(trial, false);
     bool needs_pinning = cause == DID_NOT_RUN;
 
     if (needs_pinning)
         cause = open_and_run(trial, true);
-    if (trial->is_on_core && (needs_pinning || trial->cpu >= 0)) /* a CPU's events come before a thread's too */
+    if (needs_pinning || trial->cpu >= 0) /* a CPU's events come before a thread's too */
         give_slots_back(trial);
     return cause;
 }
