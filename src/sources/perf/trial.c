@@ -16,6 +16,7 @@ enum {
 
 struct trial {
     struct perf_event_attr attrs[GROUP_MOST_EVENTS];
+    struct group_event events[GROUP_MOST_EVENTS];
     size_t count;
     pid_t task;
     int cpu;
@@ -42,7 +43,7 @@ static bool trial_add(struct trial *trial, const struct event *event, const stru
  * some PMUs check a group's size only then. */
 static int open_and_run(struct trial *trial, bool pinned)
 {
-    struct group_event events[GROUP_MOST_EVENTS];
+    struct group_event *events = trial->events;
     struct group group = {.events.at = events};
     struct group_values values;
     int cause = 0;
