@@ -76,14 +76,19 @@ static void do_upkeep(struct hwtally_query *query, uint64_t now_ns, struct wait_
 {
     const struct pass *pass = &query->request.passes[query->pass];
 
-    if (query->request.is_multiplexed) {
-        if (now_ns >= query->next_slice_ns)
-            take_slice(query, now_ns);
-        add_upkeep(list, (struct upkeep){-1, query->next_slice_ns});
+    if (query->request.is_multiplexed && now_ns >= query->next_slice_ns)
+        take_slice(query, now_ns);
+    for (size_t i = 0; i < pass->legs.count; i++) {
+        if (!pass->legs.at[i].source->source->tend)
+            continue;
+        struct upkeep upkeep = pass->legs.at[i].source->source->tend(pass->legs.at[i].open, now_ns);
+        add_upkeep(list, upkeep);
+        /* A slice ends where a turn of ours does, since the pieces of one turn are not separate samples. */
+        if (query->options.multiplex_period_ns && upkeep.next_ns != UINT64_MAX && upkeep.next_ns > query->next_slice_ns)
+            query->next_slice_ns = upkeep.next_ns;
     }
-    for (size_t i = 0; i < pass->legs.count; i++)
-        if (pass->legs.at[i].source->source->tend)
-            add_upkeep(list, pass->legs.at[i].source->source->tend(pass->legs.at[i].open, now_ns));
+    if (query->request.is_multiplexed)
+        add_upkeep(list, (struct upkeep){-1, query->next_slice_ns});
     if (query->command.adopts_orphans)
         add_upkeep(list, (struct upkeep){-1, now_ns + ORPHAN_CHECK_NS});
 }

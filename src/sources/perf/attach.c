@@ -45,7 +45,7 @@ static int open_in_group(struct attachment *attachment, struct group *group, str
 {
     bool is_leader = !group->events.count;
 
-    attr.disabled = is_leader;
+    attr.disabled |= is_leader;
     attr.inherit = site.task > 0;
     attr.enable_on_exec = is_leader && group->starts_at_exec && group->turn == 0;
     if (group->class == EVENT_CORE && attachment->uses_shortcuts)
@@ -79,21 +79,33 @@ static struct group *group_for(struct attachment *attachment, enum event_class c
     return group;
 }
 
-/* A group that only keeps the time for which `site` is followed. Gives 0 or an errno. */
-static int open_clock(struct attachment *attachment, struct site site, const struct group **result)
+/* A group that only keeps the time for which `site` is followed. Gives 0 or an errno.
+ * Before Linux 6.2 a task's core events keep another time than its software events, longer by a part of each switch.
+ * `core_event`, if there is one, joins disabled: that puts the clock on their time, and takes no slot. */
+static int open_clock(struct attachment *attachment, struct site site, const struct perf_event_attr *core_event,
+                      const struct group **result)
 {
-    struct group *clock = group_for(attachment, EVENT_SOFTWARE, attachment, 0, site);
+    struct group *clock = group_for(attachment, EVENT_SOFTWARE, attachment, core_event != NULL, site);
     struct perf_event_attr attr = event_dummy_attr();
 
     attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.pinned = core_event != NULL; /* or it would take a turn of its own in the kernel's rotation */
     *result = clock;
-    return !clock ? ENOMEM : clock->events.count ? 0 : open_in_group(attachment, clock, attr, site, MODE_USER);
+    if (!clock || clock->events.count)
+        return clock ? 0 : ENOMEM;
+    int cause = open_in_group(attachment, clock, attr, site, MODE_USER);
+    if (!cause && core_event) { /* if it is refused, the clock is still the best there is */
+        attr = *core_event;
+        attr.disabled = 1;
+        open_in_group(attachment, clock, attr, site, MODE_USER);
+    }
+    return cause;
 }
 
 /* A group's turn is its place among the groups of its block. Gives 0 or an errno.
  * Groups that the kernel rotates get a clock too: it may drop a child's last wait for a slot from the enabled time. */
 static int schedule_turns(struct attachment *attachment, struct group *group, const struct channel *channel,
-                          struct site site)
+                          const struct perf_event_attr *attr, struct site site)
 {
     const struct pass_request *request = attachment->request;
     unsigned turn = 0, turns = 0;
@@ -113,7 +125,7 @@ static int schedule_turns(struct attachment *attachment, struct group *group, co
         group->turn = turn;
         group->turns = turns;
     }
-    return open_clock(attachment, site, &group->clock);
+    return open_clock(attachment, site, group->class == EVENT_CORE && site.task >= 0 ? attr : NULL, &group->clock);
 }
 
 /* Gives 0 or an errno. */
@@ -129,7 +141,7 @@ static int open_part(struct attachment *attachment, const struct channel *channe
     int cause = group ? 0 : ENOMEM;
 
     if (!cause && !group->events.count && rotates && (attachment->request->rotation_ns || site.task > 0))
-        cause = schedule_turns(attachment, group, channel, site);
+        cause = schedule_turns(attachment, group, channel, &attr, site);
     if (!cause && !group->events.count && event->class == EVENT_TOPDOWN) {
         struct perf_event_attr slots = attr;
         slots.config = TOPDOWN_SLOTS_CONFIG;
@@ -261,8 +273,9 @@ static int keep_time_of_command(struct attachment *attachment)
         is_counted |= pass->groups.at[i]->starts_at_exec;
         has_time |= pass->groups.at[i]->starts_at_exec && pass->groups.at[i]->class == EVENT_SOFTWARE;
     }
-    int cause =
-        is_counted && !has_time ? open_clock(attachment, (struct site){attachment->tasks.at[0], -1}, &clock) : 0;
+    int cause = is_counted && !has_time && attachment->tasks.count
+                    ? open_clock(attachment, (struct site){attachment->tasks.at[0], -1}, NULL, &clock)
+                    : 0;
     return cause == EMFILE || cause == ENFILE ? fail_for_descriptors(attachment) : 0;
 }
 

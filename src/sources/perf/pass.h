@@ -35,6 +35,7 @@ struct perf_pass {
     uint64_t cpu_at_start_ns, cpu_ns;
 
     uint64_t rotation_ns, next_rotation_ns;
+    uint64_t first_turn_began_ns; /* seeds the order and length of the turns */
     unsigned rotations;
 
     /* Queries that count the same events on one thread share a pass, and so its slots. */
