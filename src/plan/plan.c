@@ -476,7 +476,8 @@ static int solve(struct planner *planner, struct arena *arena, struct plan *plan
     return 0;
 }
 
-int plan_make(const struct plan_problem *problem, struct arena *arena, struct plan *plan, struct hwtally_error *error)
+static int plan_once(const struct plan_problem *problem, struct arena *arena, struct plan *plan,
+                     struct hwtally_error *error)
 {
     struct planner planner = {.problem = problem};
 
@@ -486,4 +487,49 @@ int plan_make(const struct plan_problem *problem, struct arena *arena, struct pl
     packing_free(&planner.packing);
     arena_free(&planner.scratch);
     return code;
+}
+
+static bool list_has(const struct index_list *list, uint32_t index)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->at[i] == index)
+            return true;
+    return false;
+}
+
+/* First fit fills the early passes to the brim, which can leave no room for the best reference though it would cost no
+ * pass. So plan again with it in every bundle, and take that plan if it is as good. */
+static int make_room_for_reference(const struct plan_problem *problem, struct arena *arena, struct plan *plan,
+                                   struct hwtally_error *error)
+{
+    struct index_list *bundles = ARENA_NEW(arena, struct index_list, problem->bundle_count);
+    struct plan_problem wider = *problem;
+    uint32_t best = problem->references.at[0];
+    struct plan other;
+
+    if (!bundles)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < problem->bundle_count; i++) {
+        bundles[i] = problem->bundles[i];
+        bundles[i].capacity = bundles[i].count; /* so that adding to it makes a copy */
+        if (bundles[i].count && !plan->is_split[i] && !list_has(&bundles[i], best) &&
+            !LIST_PUSH(arena, &bundles[i], best))
+            return FAIL_NO_MEMORY(error);
+    }
+    wider.bundles = bundles;
+    TRY(plan_once(&wider, arena, &other, error));
+    if (other.reference == best && other.pass_count == plan->pass_count &&
+        memcmp(other.is_split, plan->is_split, problem->bundle_count * sizeof *other.is_split) == 0) {
+        other.lower_bound = plan->lower_bound;
+        *plan = other;
+    }
+    return 0;
+}
+
+int plan_make(const struct plan_problem *problem, struct arena *arena, struct plan *plan, struct hwtally_error *error)
+{
+    TRY(plan_once(problem, arena, plan, error));
+    if (plan->pass_count == 1 || !problem->references.count || plan->reference == problem->references.at[0])
+        return 0;
+    return make_room_for_reference(problem, arena, plan, error);
 }

@@ -169,6 +169,7 @@ static void the_reference_is_the_first_that_costs_no_pass(void **state)
     (void)state;
     assert_int_equal(expect(&(struct pmu){.general = 4}, "gggggggg", "is", 2), 'i');
     assert_int_equal(expect(&(struct pmu){.general = 4}, "gggggggg", "gs", 2), 's');
+    assert_int_equal(expect(&(struct pmu){.general = 4}, "gggggg", "gs", 2), 'g'); /* 3 + 3, not 4 + 2 */
     assert_int_equal(expect(&(struct pmu){.general = 4}, "gggggggg", "g", 2), 0);
     assert_int_equal(expect(&(struct pmu){.general = 4}, "gggg", "is", 1), 0);
 }
