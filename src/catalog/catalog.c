@@ -246,7 +246,9 @@ int catalog_find(struct catalog *catalog, const char *name, enum search search, 
         TRY(find_in_sources(catalog, name, search, pin, metric, error));
     if (*metric)
         return 0;
-    TRY(read_built_in_until(catalog, &catalog->built_in.metrics, name, error));
+    /* No name of ours ends like a suffix, so `ipc.ratio` need not have every file read before it is split. */
+    if (suffix_split(name, strlen(name), &(struct suffix){0}) == strlen(name))
+        TRY(read_built_in_until(catalog, &catalog->built_in.metrics, name, error));
     *metric = map_get(&catalog->built_in.metrics, name);
     return 0;
 }
