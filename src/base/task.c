@@ -24,6 +24,17 @@ bool task_ignores_signal(const struct root *root, pid_t task, int number)
     return line && strtoull(line + strlen("\nSigIgn:"), NULL, 16) >> (number - 1) & 1;
 }
 
+bool task_list_own_children(pid_t *children, size_t room, size_t *count)
+{
+    char text[1024], *at = text;
+
+    if (!root_read(&(struct root){""}, text, sizeof text, "/proc/thread-self/children"))
+        return false;
+    for (*count = 0; is_digit(*at) && *count < room; at += *at == ' ')
+        children[(*count)++] = (pid_t)strtol(at, &at, 10);
+    return !*at;
+}
+
 bool task_read_migrations(const struct root *root, pid_t task, uint64_t *migrations)
 {
     char text[1024];

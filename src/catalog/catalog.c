@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -130,6 +131,9 @@ int catalog_add_folder(struct catalog *catalog, const char *path, struct hwtally
         if (!text_ends_with(names.at[i], ".yaml") && !text_ends_with(names.at[i], ".yml"))
             continue;
         const char *file = arena_format(&scratch, "%s/%s", path, names.at[i]);
+        struct stat status;
+        if (file && stat(file, &status) == 0 && !S_ISREG(status.st_mode)) /* a pipe would hang every command */
+            continue;
         code = file ? catalog_add_file(catalog, file, error) : FAIL_NO_MEMORY(error);
     }
     arena_free(&scratch);

@@ -64,8 +64,11 @@ static int take_declared_unit(struct compiler *compiler, const struct metric *me
     if (!metric->unit)
         return 0;
     TRY(unit_parse(metric->unit, &declared, compiler->builder.error));
-    /* A definition may say what plain events are, but may not turn seconds into bytes. */
-    if (value->unit.count && !unit_involves(&value->unit, "events") && !unit_equal(&value->unit, &declared))
+    /* A definition may say what plain events are, but may not turn seconds into bytes, nor a rate into a time. */
+    int time_power = unit_power(&value->unit, "seconds");
+    bool renames_events =
+        unit_power(&value->unit, "events") && (!time_power || time_power == unit_power(&declared, "seconds"));
+    if (value->unit.count && !renames_events && !unit_equal(&value->unit, &declared))
         return FAIL(compiler->builder.error, HWTALLY_ERROR_INVALID, "Correct the formula or the unit.",
                     "its unit is declared as '%s', but its formula gives %s", metric->unit,
                     unit_format(&value->unit, text));
@@ -233,7 +236,14 @@ static int compile_derived(struct compiler *compiler, const struct metric *metri
             take_nature_of_kind(result, metric->kind);
         return compiler_locate(compiler, metric, take_declared_unit(compiler, metric, result));
     }
-    return compile_absent(compiler, metric, no_variant, view, result);
+    struct host *host = compiler->catalog->host;
+    return compile_absent(compiler, metric,
+                          !host->chip ? no_variant
+                                      : host_condition(host, HWTALLY_STATUS_UNSUPPORTED,
+                                                       "hwtally knows no events for it on %.100s, or only those that "
+                                                       "its kernel names; give that machine's /sys with --root",
+                                                       host->chip),
+                          view, result);
 }
 
 static int compile_plain(struct compiler *compiler, const struct metric *metric, struct view view,
@@ -284,6 +294,7 @@ static int finish(struct compiler *compiler, const struct reference *reference, 
     TRY(builder_finish(&compiler->builder, &result, arena, &compiled->program));
     compiled->kind = submetric && !metric->members.count ? HWTALLY_KIND_RATIO : compiler_kind_of(metric, &result);
     compiled->is_whole = result.is_whole;
+    compiled->is_signed = result.is_signed;
     bool in_hertz = !submetric && metric->unit && text_equal(metric->unit, "hertz");
     compiled->unit = in_hertz ? "hertz" : arena_string(arena, unit_format(&result.unit, unit));
     compiled->input_count = compiled->absent.status ? 0 : compiler->inputs.count;

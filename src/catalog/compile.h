@@ -19,8 +19,9 @@ struct compiled {
     const char *unit;
     const char *formula; /* of the variant that applies, or NULL */
     enum hwtally_kind kind;
-    bool is_whole;
+    bool is_whole, is_signed;
     bool tasks_only;
+    bool spans_instances; /* it picks one or rolls them up, so it has no value for each apart */
     /* Set if the value is just that fold of the one input, which can then stay a 64-bit integer. */
     bool is_direct;
     enum fold direct_fold;

@@ -312,6 +312,21 @@ static int mark_set(struct expansion *expansion, const char *name, size_t state)
     return map_put_index(&expansion->sets, expansion->arena, name, state) ? 0 : FAIL_NO_MEMORY(expansion->error);
 }
 
+static int expand_set(struct expansion *expansion, const char *name);
+
+/* Files that define only sets stand for what those hold. */
+static int expand_user_sets(struct expansion *expansion, size_t *count)
+{
+    const struct catalog *catalog = expansion->catalog;
+
+    for (size_t i = 0; i < catalog->set_names.count; i++)
+        if (map_get(&catalog->user.sets, catalog->set_names.at[i])) {
+            TRY(expand_set(expansion, catalog->set_names.at[i]));
+            ++*count;
+        }
+    return 0;
+}
+
 static int expand_family(struct expansion *expansion, const char *name)
 {
     char known[700] = "";
@@ -323,6 +338,8 @@ static int expand_family(struct expansion *expansion, const char *name)
         if (!text_equal(name, family_sets[i].name))
             continue;
         TRY(select_matches(expansion, &(struct frame){.prefix = ""}, search, "", &count));
+        if (!count && family_sets[i].families == FAMILY_USER)
+            TRY(expand_user_sets(expansion, &count));
         if (count)
             return mark_set(expansion, family_sets[i].name, SET_DONE);
         return FAIL(expansion->error, HWTALLY_ERROR_NOT_FOUND,

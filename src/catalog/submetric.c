@@ -231,6 +231,8 @@ int compile_suffixed(struct compiler *compiler, const struct reference *referenc
     const struct metric *metric = reference->metric;
     const struct submetric *submetric = reference->suffix.submetric;
 
+    compiler->compiled->spans_instances |=
+        reference->suffix.has_instance || reference->suffix.rollup > (compiler->depth ? ROLLUP_NONE : ROLLUP_SUM);
     if (reference->suffix.has_instance)
         view = (struct view){VIEW_ONE, reference->suffix.instance};
     else if (reference->suffix.rollup)

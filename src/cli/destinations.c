@@ -190,6 +190,8 @@ int destinations_open(struct arguments *arguments, enum verb verb, FILE *by_defa
             return FAIL_NO_MEMORY(error);
         if (destination.path)
             TRY(open_file(arguments, destinations, error));
+        else if (name && fcntl(fileno(destination.output.file), F_GETFD) < 0)
+            return fail_to_write(&destination, errno, error);
     }
     return 0;
 }

@@ -15,7 +15,8 @@ int builder_constant(struct builder *builder, double number, struct operand *res
 {
     bool is_whole = number > -0x1p53 && number < 0x1p53 && number == (double)(int64_t)number;
 
-    *result = (struct operand){.is_literal = true, .is_one = number == 1, .is_whole = is_whole};
+    *result =
+        (struct operand){.is_literal = true, .is_one = number == 1, .is_whole = is_whole, .is_signed = number < 0};
     return add_step(builder, (struct step){.kind = STEP_CONSTANT, .constant = number}, result);
 }
 
@@ -90,6 +91,7 @@ static int type_of(struct builder *builder, enum operation operation, const stru
         result->is_literal &= operands[i].is_literal;
         result->is_whole &= operands[i].is_whole;
         result->is_level |= operands[i].is_level;
+        result->is_signed |= operands[i].is_signed || operation == OP_SUBTRACT || operation == OP_NEGATE;
     }
     if (operation == OP_NEGATE)
         return type_of_like(builder, operation, &operands[0], &operands[0], result);

@@ -17,6 +17,7 @@ struct operand {
     bool is_literal;     /* made of numbers alone */
     bool is_one;         /* the literal 1, which scales nothing */
     bool is_whole;       /* whole numbers in, a whole number out */
+    bool is_signed;      /* it may be below zero */
     bool is_level;       /* it has a gauge in it */
     bool is_of_instance; /* it depends on the one instance that was asked for */
     unsigned instances;  /* of a vector; 0 if not known before the run */

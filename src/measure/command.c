@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,6 +29,33 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
+/* A shell leaves us children of its own for `2> >(tee log)`. Gives false if they cannot all be known. */
+static bool note_strangers(struct command *command)
+{
+    return !has_children() ||
+           task_list_own_children(command->strangers, COUNT_OF(command->strangers), &command->stranger_count);
+}
+
+static bool is_stranger(const struct command *command, pid_t pid)
+{
+    for (size_t i = 0; i < command->stranger_count; i++)
+        if (command->strangers[i] == pid)
+            return true;
+    return false;
+}
+
+static bool has_living_orphans(const struct command *command)
+{
+    pid_t children[COUNT_OF(command->strangers)];
+    size_t count = 0;
+
+    if (has_children() && !task_list_own_children(children, COUNT_OF(children), &count))
+        return true;
+    while (count && is_stranger(command, children[count - 1]))
+        count--;
+    return count > 0;
+}
+
 static int fail_to_start(int cause, struct hwtally_error *error)
 {
     if (cause == EMFILE || cause == ENFILE)
@@ -46,9 +74,8 @@ int command_prepare(struct command *command, char *const argv[], const struct co
     *command = (struct command){.wants_totals = options->wants_totals};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_to_start(errno, error);
-    /* Orphans come to us, so that their accounts are not lost. Children that we have already could not be told apart.
-     */
-    command->adopts_orphans = options->wants_totals && options->may_adopt && !has_children() &&
+    /* Orphans come to us, so that their accounts are not lost. */
+    command->adopts_orphans = options->wants_totals && options->may_adopt && note_strangers(command) &&
                               prctl(PR_GET_CHILD_SUBREAPER, &command->was_subreaper) == 0 &&
                               prctl(PR_SET_CHILD_SUBREAPER, 1UL) == 0;
     struct child child = {.channel = ends[1],
@@ -134,10 +161,11 @@ static uint64_t growth(long before, long after)
     return after > before ? (uint64_t)(after - before) : 0;
 }
 
-static long microseconds_used(const struct rusage *usage)
+static uint64_t time_growth_ns(struct timeval before, struct timeval after)
 {
-    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000 + usage->ru_utime.tv_usec +
-           usage->ru_stime.tv_usec;
+    return timercmp(&after, &before, >)
+               ? (uint64_t)((after.tv_sec - before.tv_sec) * INT64_C(1000000) + after.tv_usec - before.tv_usec) * 1000
+               : 0;
 }
 
 static void add_usage(struct command *command, const struct rusage *before, const struct rusage *after)
@@ -145,7 +173,11 @@ static void add_usage(struct command *command, const struct rusage *before, cons
     struct task_totals *totals = &command->totals;
     uint64_t peak = (uint64_t)after->ru_maxrss * 1024;
 
-    totals->cpu_ns += growth(microseconds_used(before), microseconds_used(after)) * 1000;
+    struct timeval used_before, used_after;
+    timeradd(&before->ru_utime, &before->ru_stime, &used_before);
+    timeradd(&after->ru_utime, &after->ru_stime, &used_after);
+    totals->cpu_ns += time_growth_ns(used_before, used_after);
+    totals->user_ns += time_growth_ns(before->ru_utime, after->ru_utime);
     totals->minor_faults += growth(before->ru_minflt, after->ru_minflt);
     totals->major_faults += growth(before->ru_majflt, after->ru_majflt);
     totals->switches += growth(before->ru_nvcsw + before->ru_nivcsw, after->ru_nvcsw + after->ru_nivcsw);
@@ -157,10 +189,10 @@ static bool reap_orphan(struct command *command, pid_t pid)
 {
     struct rusage usage;
 
-    if (wait_for(pid, NULL, WNOHANG, &usage) <= 0)
-        return false;
-    add_usage(command, &(struct rusage){0}, &usage);
-    return true;
+    pid = wait_for(pid, NULL, WNOHANG, &usage);
+    if (pid > 0 && !is_stranger(command, pid))
+        add_usage(command, &(struct rusage){0}, &usage);
+    return pid > 0;
 }
 
 bool command_has_ended(struct command *command)
@@ -204,7 +236,7 @@ void command_reap(struct command *command, const struct root *root)
         totals->coverage = (struct condition){
             HWTALLY_STATUS_PARTIAL, "descendants that the command did not wait for are left out; run hwtally from a "
                                     "process that has no other children"};
-    else if (has_children())
+    else if (has_living_orphans(command))
         totals->coverage = (struct condition){
             HWTALLY_STATUS_PARTIAL, "processes that outlive the command are left out; have the command wait for them"};
     command_forget(command);

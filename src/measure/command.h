@@ -11,6 +11,8 @@ struct command {
     int channel;
     bool wants_totals, adopts_orphans;
     int was_subreaper;
+    pid_t strangers[32]; /* the children that we had before */
+    size_t stranger_count;
     struct rusage before_exec;
     struct task_totals totals;
     int exit_status; /* as a shell gives it */

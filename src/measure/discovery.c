@@ -183,7 +183,9 @@ static int add_metric(struct lister *lister, const struct selection *selection, 
         info.formula = compiled.formula;
         info.kind = compiled.kind;
         bool is_raw = compiled.is_direct && metric->block && metric->scale == 0 && compiled.direct_fold != FOLD_MEAN;
-        info.data_type = is_raw ? metric->data_type : compiled.is_whole ? HWTALLY_TYPE_UINT64 : HWTALLY_TYPE_DOUBLE;
+        info.data_type = is_raw                                     ? metric->data_type
+                         : compiled.is_whole && !compiled.is_signed ? HWTALLY_TYPE_UINT64
+                                                                    : HWTALLY_TYPE_DOUBLE;
     }
     info.status = condition.status;
     info.reason = condition.reason;

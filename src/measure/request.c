@@ -56,6 +56,9 @@ static struct condition check_input(const struct request *request, const struct 
     if (input->has_instance && input->instance >= offer->instances)
         return host_condition(request->catalog->host, HWTALLY_STATUS_NOT_COUNTED,
                               "there is no instance %u; they run from 0 to %u", input->instance, offer->instances - 1);
+    if (item->selection.place.has_cpu && item->compiled.spans_instances)
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "an instance or a roll-up has no value for one CPU; leave out the {cpu#N}"};
     if (item->selection.place.has_cpu && offer->layout != LAYOUT_CPUS && !offer->is_offline)
         return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
                                   "it is not counted on each CPU apart; only thread events are, and only with -a"};
@@ -130,10 +133,10 @@ static bool has_value_per_cpu(const struct item *item)
 {
     for (size_t i = 0; i < item->compiled.input_count; i++) {
         const struct binding *binding = &item->bindings[i];
-        if (!binding->input->counter->length && (binding->layout != LAYOUT_CPUS || binding->input->needs_instances))
+        if (!binding->input->counter->length && binding->layout != LAYOUT_CPUS)
             return false;
     }
-    return item->counters.count && status_has_number(item->condition.status);
+    return item->counters.count && !item->compiled.spans_instances;
 }
 
 static const struct metric *plain_counter_of(const struct item *item)

@@ -41,7 +41,7 @@ struct name_visitor {
 struct task_totals {
     bool known;                /* only once the command has ended */
     struct condition coverage; /* partial if descendants may be missing */
-    uint64_t cpu_ns, minor_faults, major_faults, switches;
+    uint64_t cpu_ns, user_ns, minor_faults, major_faults, switches;
     bool has_migrations;
     uint64_t first_thread_migrations;
     uint64_t peak_rss_bytes; /* 0 if it never passed the launcher's own, which the kernel counts in */

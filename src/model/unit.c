@@ -61,12 +61,12 @@ bool unit_equal(const struct unit *a, const struct unit *b)
            memcmp(a->dimensions, b->dimensions, a->count * sizeof *a->dimensions) == 0;
 }
 
-bool unit_involves(const struct unit *unit, const char *word)
+int unit_power(const struct unit *unit, const char *word)
 {
     for (size_t i = 0; i < unit->count; i++)
         if (text_equal(unit->dimensions[i].word, word))
-            return true;
-    return false;
+            return (int)unit->dimensions[i].exponent;
+    return 0;
 }
 
 static bool is_singular_of(const char *word, const char *plural)

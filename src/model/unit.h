@@ -28,6 +28,7 @@ const char *unit_format(const struct unit *unit, char text[UNIT_TEXT_SIZE]);
 /* Multiplies by `factor` to the given power. Gives false if the result has too many dimensions or too high a power. */
 bool unit_multiply(struct unit *unit, const struct unit *factor, int power);
 bool unit_equal(const struct unit *a, const struct unit *b);
-bool unit_involves(const struct unit *unit, const char *word);
+/* 0 if it has no such dimension. */
+int unit_power(const struct unit *unit, const char *word);
 
 #endif

@@ -2,6 +2,7 @@
  * [CPUn,]value,unit,event,[spread,]run time,percent running,metric,metric's unit */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "output/output.h"
@@ -40,22 +41,50 @@ static double cpu_of(const struct hwtally_value *value)
     return entry && text_equal(entry->key, "cpu") ? entry->number : -1;
 }
 
-/* The number of the plain row with one of two names, on the same CPU; or NaN. */
-static double companion(const struct results *results, const struct hwtally_value *value, const char *name,
-                        const char *other)
+/* The rows that perf's last two columns divide by, for one CPU or for the total. NaN where there is none. */
+struct divisors {
+    double seconds, cycles, branches;
+};
+
+static bool is_named(const struct hwtally_value *value, const char *name, const char *alias)
 {
-    for (const struct hwtally_value *row = results->values; row < results->values + results->value_count; row++)
-        if (!row->statistic && cpu_of(row) == cpu_of(value) &&
-            (text_equal(row->metric, name) || text_equal(row->metric, other)))
-            return as_shown(row).number;
-    return NAN;
+    return text_equal(value->metric, name) || text_equal(value->metric, alias);
+}
+
+/* By CPU number plus one, for the caller to free; NULL when memory runs out. */
+static struct divisors *find_divisors(const struct results *results)
+{
+    const struct hwtally_value *end = results->values + results->value_count;
+    size_t count = 1;
+
+    for (const struct hwtally_value *row = results->values; row < end; row++)
+        if (status_has_number(row->status) && cpu_of(row) + 2 > (double)count)
+            count = (size_t)(cpu_of(row) + 2);
+    struct divisors *all = calloc(count, sizeof *all);
+    for (size_t i = 0; all && i < count; i++)
+        all[i] = (struct divisors){NAN, NAN, NAN};
+    for (const struct hwtally_value *row = results->values; all && row < end; row++) {
+        if (row->statistic || !status_has_number(row->status))
+            continue;
+        struct divisors *divisors = &all[(size_t)(cpu_of(row) + 1)];
+        if (is_clock(row))
+            divisors->seconds = as_shown(row).number;
+        else if (is_named(row, "cycles", "cpu-cycles"))
+            divisors->cycles = as_shown(row).number;
+        else if (is_named(row, "branches", "branch-instructions"))
+            divisors->branches = as_shown(row).number;
+    }
+    return all;
 }
 
 /* What perf derives in its last two columns. */
-static void put_shadow(const struct output *output, const struct results *results, const struct hwtally_value *value)
+static void put_shadow(const struct output *output, const struct results *results, const struct divisors *all,
+                       const struct hwtally_value *value)
 {
     static const char *const rates[] = {"/sec", "K/sec", "M/sec", "G/sec"};
-    double seconds = companion(results, value, "task-clock", "cpu-clock"), number = NAN;
+    struct divisors divisors =
+        all && status_has_number(value->status) ? all[(size_t)(cpu_of(value) + 1)] : (struct divisors){NAN, NAN, NAN};
+    double seconds = divisors.seconds, number = NAN;
     const char *unit = "";
     int digits = 3;
 
@@ -63,14 +92,14 @@ static void put_shadow(const struct output *output, const struct results *result
         number = value->number / results->seconds;
         unit = "CPUs utilized";
     } else if (text_equal(value->metric, "instructions")) {
-        number = value->number / companion(results, value, "cycles", "cpu-cycles");
+        number = value->number / divisors.cycles;
         unit = "insn per cycle";
         digits = 2;
-    } else if (text_equal(value->metric, "cycles") || text_equal(value->metric, "cpu-cycles")) {
+    } else if (is_named(value, "cycles", "cpu-cycles")) {
         number = value->number / seconds / 1e9;
         unit = "GHz";
     } else if (text_equal(value->metric, "branch-misses")) {
-        number = 100 * value->number / companion(results, value, "branches", "branch-instructions");
+        number = 100 * value->number / divisors.branches;
         unit = "of all branches";
         digits = 2;
     } else if (text_equal(value->unit, "events")) {
@@ -109,7 +138,8 @@ static void put_number_and_unit(const struct output *output, const struct hwtall
     fprintf(output->file, "%s%s%s", output->separator, unit, output->separator);
 }
 
-static void put_row(const struct output *output, const struct results *results, size_t index)
+static void put_row(const struct output *output, const struct results *results, const struct divisors *divisors,
+                    size_t index)
 {
     const struct hwtally_value shown = as_shown(&results->values[index]), *value = &shown;
     const struct hwtally_value *stddev = results_statistic(results, index, "stddev");
@@ -131,12 +161,14 @@ static void put_row(const struct output *output, const struct results *results, 
             : value->status >= HWTALLY_STATUS_DENIED ? 100
                                                      : 0,
             separator);
-    put_shadow(output, results, value);
+    put_shadow(output, results, divisors, value);
     fputc('\n', file);
 }
 
 static void write_results(const struct output *output, const struct results *results)
 {
+    struct divisors *divisors = find_divisors(results);
+
     for (size_t i = 0; i < results->value_count; i++) {
         const struct hwtally_value *value = &results->values[i];
         size_t next = i + 1;
@@ -146,8 +178,9 @@ static void write_results(const struct output *output, const struct results *res
         bool is_broken_down =
             next < results->value_count && !value->scope && results->values[next].metric == value->metric;
         if (!value->statistic && !is_broken_down)
-            put_row(output, results, i);
+            put_row(output, results, divisors, i);
     }
+    free(divisors);
 }
 
 const struct format perf_format = {"perf", write_results, NULL, NULL, NULL};

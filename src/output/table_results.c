@@ -21,15 +21,25 @@ struct line {
     char cells[COLUMNS][CELL_SIZE];
 };
 
-static bool is_shown(const struct hwtally_value *value)
-{
-    return !value->statistic && (status_has_number(value->status) || value->scope);
-}
-
 static bool is_part_of_a_total(const struct results *results, size_t index)
 {
     return index > 0 && results->values[index].scope &&
            results->values[index - 1].metric == results->values[index].metric;
+}
+
+/* A part with no number has a line only beside parts that have one. */
+static bool is_shown(const struct results *results, size_t index)
+{
+    const struct hwtally_value *value = &results->values[index], *other = value;
+
+    if (value->statistic || status_has_number(value->status) || !is_part_of_a_total(results, index))
+        return !value->statistic && status_has_number(value->status);
+    while (other > results->values && other[-1].metric == value->metric)
+        other--;
+    while (other < results->values + results->value_count && other->metric == value->metric &&
+           !status_has_number(other->status))
+        other++;
+    return other < results->values + results->value_count && other->metric == value->metric;
 }
 
 static void fill_label(const struct results *results, size_t index, char *label)
@@ -42,7 +52,11 @@ static void fill_label(const struct results *results, size_t index, char *label)
         text_append(label, CELL_SIZE, "%s", value->metric);
         return;
     }
-    text_append(label, CELL_SIZE, " ");
+    /* Under a total that has a line, the scope alone will do. */
+    size_t total = index;
+    while (is_part_of_a_total(results, total) || results->values[total].statistic)
+        total--;
+    text_append(label, CELL_SIZE, "%s", status_has_number(results->values[total].status) ? " " : value->metric);
     for (size_t i = 0; (entry = hwtally_scope_at(value->scope, i)); i++)
         text_append(label, CELL_SIZE, " %s %s", entry->key,
                     entry->text ? entry->text : number_text(entry->number, number));
@@ -173,7 +187,7 @@ void table_write_results(const struct output *output, const struct results *resu
     struct line line;
 
     for (size_t i = 0; i < results->value_count; i++) {
-        if (!is_shown(&results->values[i]))
+        if (!is_shown(results, i))
             continue;
         fill_line(results, i, &line);
         for (size_t k = 0; k < COLUMNS; k++) {
@@ -185,9 +199,10 @@ void table_write_results(const struct output *output, const struct results *resu
     write_title(output, results);
     for (size_t i = 0; i < results->value_count; i++) {
         const struct hwtally_value *value = &results->values[i];
-        if (!value->statistic && !is_shown(value))
+        bool has_line = is_shown(results, i);
+        if (!value->statistic && !has_line)
             notes_add(&missing, value->status, value->reason, value->metric);
-        if (!is_shown(value))
+        if (!has_line)
             continue;
         fill_line(results, i, &line);
         write_line(output, &line, widths, value->status != HWTALLY_STATUS_OK);

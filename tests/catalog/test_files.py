@@ -120,3 +120,10 @@ def test_the_config_folder_is_read_in_order_and_options_override_it(anyone, fold
     assert "no metric named" in anyone.fails("list", "touched", status=2, env={"XDG_CONFIG_HOME": str(folder)})
     (config / "3.yaml").write_text("hwtally: 1\nmetrics: 5\n")
     assert f"{config}/3.yaml:2: " in anyone.fails("list", "n", status=2)
+
+
+def test_a_file_of_sets_alone_is_listed_and_checked(hwtally):
+    (hwtally.folder / "sets.yaml").write_text("hwtally: 1\nsets: {mine: [cs, duration]}\n")
+    assert list(hwtally.list("--catalog", "sets.yaml")) == ["cs", "duration"]
+    (hwtally.folder / "sets.yaml").write_text("hwtally: 1\nsets: {mine: [nope]}\n")
+    assert "sets.yaml:2: @mine" in hwtally.fails("list", "--catalog", "sets.yaml", status=2)

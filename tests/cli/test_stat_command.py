@@ -74,6 +74,7 @@ def test_ctrl_c_reaches_the_command_once(hwtally):
     (["--multiplex-period", "10us"], ["1 ms"]),
     (["--define", "x"], ["NAME=FORMULA"]),
     (["--define", "cycles=2 * cs"], ["already"]),
+    (["--define", "x[seconds]=cs / duration"], ["events / second"]),
     (["--root", "missing"], ["missing"]),
     (["--strict", "-e", "cs:u"], ["cs:u cannot be measured"]),
 ])
@@ -129,6 +130,11 @@ def test_a_script_without_an_interpreter_line_runs(hwtally):
     (hwtally.folder / "script").write_text("exit 5\n")
     (hwtally.folder / "script").chmod(0o755)
     hwtally.run("stat", "script", env={"PATH": "/nowhere::/bin"}, status=5)
+
+
+def test_a_closed_standard_output(optimised):
+    optimised.fails("stat", "-o", "-", *MARK, under=["sh", "-c", 'exec "$@" >&-', "sh"], status=125)
+    assert os.listdir(optimised.folder) == []
 
 
 def test_an_output_closed_to_the_user(as_user):

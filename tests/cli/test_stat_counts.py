@@ -108,7 +108,7 @@ def test_a_program_that_gains_privileges_gives_no_false_zero(as_root, as_user, m
 
 def test_a_program_that_cannot_be_read_is_missed_openly(as_root, as_user, kernel_mode_is_closed):
     subprocess.run(["install", "-m", "711", as_user.workload, as_user.folder], check=True)
-    script = f"{as_user.workload} spin 40; ./workload spin 200"
+    script = f"{as_user.workload} spin 30; ./workload spin 200"
     assert as_user.stat("-e", "task-clock", "sh", "-c", script)["task-clock"]["status"] == "partial"
     assert as_user.run("stat", "-x,", "-e", "task-clock", "sh", "-c", script).stderr.startswith("<not counted>,msec,")
     with subprocess.Popen(["sh", "-c", "read go; exec ./workload spin 100 say listen"], stdin=subprocess.PIPE,
@@ -127,6 +127,23 @@ def test_children_that_the_kernel_keeps_no_accounts_of(as_user, kernel_mode_is_c
     assert as_user.stat("-e", "cs", as_user.workload, "child", "careless", "spin", 100)["cs"]["status"] == "partial"
     row = as_user.stat("-e", "cs,migrations", as_user.workload, "careless", "sleep", 100)["cs"]
     assert row["status"] == "ok" and row["value"] >= 100
+
+
+def test_a_large_program_that_forks_often_is_counted_whole(as_user):
+    rows = as_user.stat("-e", "task-clock,faults:u", as_user.workload, "touch", 50000, "forks", 150)
+    assert [row["status"] for row in rows.values()] == ["ok", "ok"]
+
+
+def test_a_shells_own_children_are_not_the_commands(as_user):
+    shell = ["bash", "-c", f'exec "$@" 2> >({as_user.workload} sleep 300 listen)', "bash"]
+    row = as_user.stat("-e", "cs", as_user.workload, "sleep", 10, under=shell)["cs"]
+    assert row["status"] == "ok" and 10 <= row["value"] < 100
+
+
+def test_a_roll_up_is_never_narrowed_to_one_cpu(as_root):
+    rows = as_root.json("stat", "-a", "--per", "cpu", "-e", "/perf{cpu#0}/cs.max,/perf{cpu#0}/cs[0]",
+                        "--define", "share=cs / cs.sum", "sleep", "0.01")["values"]
+    assert [(row["scope"], row["value"]) for row in rows] == [({"cpu": 0}, None), ({"cpu": 0}, None), ({}, 1)]
 
 
 def test_even_a_small_command_has_its_peak_memory(optimised):

@@ -81,6 +81,18 @@ def test_x_per_cpu_gives_the_columns_of_perf(as_root):
         shape(line, ",") for line in theirs.stderr.splitlines()]
 
 
+def test_what_no_cpu_can_count_keeps_its_columns_and_has_one_note(as_root):
+    lines = as_root.run("stat", "-x,", "-a", "-A", "-e", "cs:u", "true").stderr.splitlines()
+    assert len(lines) == os.sysconf("SC_NPROCESSORS_ONLN") and lines[0].startswith("CPU0,<not supported>,,cs:u,")
+    table = as_root.run("stat", "-a", "-A", "-e", "cs:u", "true").stderr
+    assert "cpu 0" not in table and "not measured: cs:u\n" in table
+
+
+def test_a_difference_is_not_listed_as_unsigned(hwtally):
+    listed = hwtally.list("--define", "less=cs - faults", "--define", "more=cs + faults")
+    assert [metric["data_type"] for metric in listed.values()] == ["double", "uint64"]
+
+
 def test_x_keeps_milliseconds_however_the_clock_is_spelt(hwtally):
     lines = hwtally.run("stat", "-x,", "-e", "TASK-CLOCK,cpu-clock,task-clock.per_second", "true").stderr.splitlines()
     assert [line.split(",")[1] for line in lines] == ["msec", "msec", ""]

@@ -6,6 +6,7 @@
  *   hop N         moves to another CPU N times
  *   store K N     stores N times to the word at 0x50000000 + 8 * K
  *   spin MS       uses that much CPU time
+ *   forks N       forks N children that end at once
  *   threads N     does the remaining steps on each of N new threads
  *   child         does them in a child, and waits for it
  *   orphan        does them in a grandchild that nobody reaps, and waits for it to end
@@ -119,6 +120,9 @@ static int run_counted_step(const char *name, long n, const char *next)
     else if (strcmp(name, "sleep") == 0)
         while (n-- > 0)
             nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
+    else if (strcmp(name, "forks") == 0)
+        while (n-- > 0)
+            run_in_child(0, (char *[]){NULL});
     else if (strcmp(name, "hop") == 0)
         hop(n);
     else if (strcmp(name, "spin") == 0)

@@ -81,6 +81,16 @@ def test_an_offline_chip_is_not_given_another_vendors_sysfs_events(hwtally):
     assert plan["passes"] == [] and len(plan["left_out"]) == 5
 
 
+def test_offline_two_names_of_one_event_take_one_slot(hwtally):
+    def counters(names):
+        return sum(len(one["counters"]) for one in hwtally.json("plan", "--chip", "skx", "-e", names)["passes"])
+
+    assert counters("PAPI_DP_OPS,cpu.flops.dp") == 4
+    assert counters("L2_RQSTS:MISS,l2_rqsts.miss,skx::L2_RQSTS:MISS") == 1
+    assert counters("L2_RQSTS:MISS,L2_RQSTS:MISS:c=1,L2_RQSTS:MISS:c=2,L2_RQSTS:MISS:u,L2_RQSTS:REFERENCES") == 5
+    assert ".per_cycle_active" in hwtally.list("--chip", "skx", "PAPI_TOT_INS")["PAPI_TOT_INS"]["suffixes"]
+
+
 def test_an_unknown_chip_gets_the_known_ones(hwtally):
     message = hwtally.fails("list", "--chip", "skz", status=2)
     assert "'skz'" in message and {"skx", "amd64_fam19h_zen3"} <= set(re.findall(r"\w+", message))

@@ -72,8 +72,9 @@ static int find(void *self, const char *name, enum search search, struct metric 
     return 0;
 }
 
-static const struct condition unreadable = {HWTALLY_STATUS_NOT_COUNTED,
-                                            "the process's memory cannot be read in /proc; check that it is mounted"};
+static const struct condition unreadable = {
+    HWTALLY_STATUS_NOT_COUNTED,
+    "the process's memory cannot be read in /proc; a kernel thread has none, or /proc is not mounted"};
 
 static struct offer offer(void *self, const struct metric *counter, const struct target *target, bool try_it)
 {
@@ -107,7 +108,7 @@ static void read_pass(void *opaque, struct reading *readings, uint64_t now_ns)
     static const struct condition hidden = {
         HWTALLY_STATUS_NOT_COUNTED,
         "the command's peak memory stayed below that of the process that started it, which the kernel counts in; "
-        "start it from a smaller process"};
+        "with fewer metrics and catalogs that process is smaller"};
     static const struct condition gone = {
         HWTALLY_STATUS_PARTIAL,
         "the process ended, and its last tenth of a second was not seen; start it as the command to see all of it"};

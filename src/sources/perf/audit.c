@@ -74,8 +74,9 @@ static void compare_times(struct perf_pass *pass, struct reading *readings)
         return;
     uint64_t cpu_ns = totals ? totals->cpu_ns : pass->cpu_ns;
     bool saw_next_to_nothing = followed_ns < cpu_ns / 8 && (totals || cpu_ns > EXEC_SLACK_NS);
-    if (saw_next_to_nothing ||
-        (totals && followed_ns + EXEC_SLACK_NS + totals->switches * SWITCH_SLACK_NS < cpu_ns / 2))
+    /* Tearing down a large process can take as long as it ran, but is never user time. */
+    uint64_t most_seen_ns = followed_ns + EXEC_SLACK_NS + (totals ? totals->switches : 0) * SWITCH_SLACK_NS;
+    if (saw_next_to_nothing || (totals && (most_seen_ns < cpu_ns / 4 || most_seen_ns < totals->user_ns / 2)))
         mark_events(pass, readings);
     for (size_t i = 0; followed_ns > 2 * cpu_ns + STEAL_SLACK_NS && i < pass->from_accounts.count; i++)
         condition_worsen(&readings[pass->from_accounts.at[i].reading].condition, unaccounted);

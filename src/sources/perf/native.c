@@ -4,6 +4,7 @@
  * library must not do. Its tables can be read for any CPU, though, and a chip that is not here needs no encoding.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "base/library.h"
@@ -179,6 +180,7 @@ struct table_match {
     const char *mask_description;
     bool is_core, has_exact_case, has_mask;
     const char *bad_attribute;
+    uint64_t masks, modifiers; /* the same however they are spelt or ordered */
 };
 
 static void match_attributes(const struct natives *natives, const char *at, struct table_match *match)
@@ -192,6 +194,10 @@ static void match_attributes(const struct natives *natives, const char *at, stru
         if (known && attribute.type == PFM_ATTR_UMASK) {
             match->mask_description = match->has_mask ? NULL : attribute.desc;
             match->has_mask = true;
+            match->masks |= attribute.code;
+        } else if (known) {
+            uint64_t value = at[length] == '=' ? strtoull(at + length + 1, NULL, 0) : 1;
+            match->modifiers += value * ((uint64_t)attribute.idx * 0x9e3779b97f4a7c15u | 1);
         }
         match->bad_attribute = known ? NULL : at;
         at += strcspn(at, ":.");
@@ -324,9 +330,10 @@ static int find_offline(const struct natives *natives, struct naming *naming, co
 {
     if (match->bad_attribute || (!match->has_mask && !stands_alone(natives, &match->event)))
         return refuse(natives, naming, match, "it needs a mask");
+    /* No encoding, but enough for a plan to tell two names of one event. */
     naming->event.class = EVENT_CORE;
-    naming->found = true;
-    return 0;
+    return naming_add_part(
+        naming, (struct event_part){PERF_TYPE_MAX, {match->event.code, match->masks, match->modifiers}, NULL});
 }
 
 static int find_live(const struct natives *natives, struct naming *naming, const struct table_match *match)

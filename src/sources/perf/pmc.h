@@ -31,12 +31,11 @@ enum {
     case n:                                                                                                            \
         __asm__ volatile("mrs %0, pmevcntr" #n "_el0" : "=r"(value) : : "memory");                                     \
         break;
+/* clang-format off */
 #define PMC_CASES_OF_TEN(tens)                                                                                         \
-    PMC_CASE(tens##0)                                                                                                  \
-    PMC_CASE(tens##1)                                                                                                  \
-    PMC_CASE(tens##2)                                                                                                  \
-    PMC_CASE(tens##3) PMC_CASE(tens##4) PMC_CASE(tens##5) PMC_CASE(tens##6) PMC_CASE(tens##7) PMC_CASE(tens##8)        \
-        PMC_CASE(tens##9)
+    PMC_CASE(tens##0) PMC_CASE(tens##1) PMC_CASE(tens##2) PMC_CASE(tens##3) PMC_CASE(tens##4)                          \
+    PMC_CASE(tens##5) PMC_CASE(tens##6) PMC_CASE(tens##7) PMC_CASE(tens##8) PMC_CASE(tens##9)
+/* clang-format on */
 
 static inline uint64_t pmc_read(uint32_t counter)
 {

@@ -322,6 +322,7 @@ int preset_find(struct naming *naming)
     if (!variant)
         return FAIL_NO_MEMORY(naming->error);
     variant->formula = formula;
+    metric->cycles_active = arena_format(arena, "cycles%s", modifiers[naming->mode]);
     metric->variants = variant;
     metric->variant_count = 1;
     return 0;
