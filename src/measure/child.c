@@ -36,7 +36,9 @@ static void report_usage(int channel, long margin_kib)
     struct rusage usage = {0};
 
     syscall(SYS_getrusage, RUSAGE_SELF, &usage);
-    usage.ru_maxrss += margin_kib;
+    /* The kernel adds up resident pages in batches for each CPU, so more may be on their way than were touched since.
+     */
+    usage.ru_maxrss += margin_kib + usage.ru_maxrss / 4;
     syscall(SYS_sendto, channel, &usage, sizeof usage, MSG_NOSIGNAL, NULL, 0);
 }
 
