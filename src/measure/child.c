@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 /* The kernel counts the child's memory before exec into the command's peak. We report how much that is, with a margin
- * for what is touched after the report. It is small because all from there on goes through the one function syscall. */
+ * for what is touched after the report. Each function of the C library would map 64 KiB more of it, so to keep both
+ * small the child calls the kernel directly. */
 enum {
     MARGIN_KIB = 128,
     MARGIN_OF_EXECVP_KIB = 1024

@@ -20,7 +20,7 @@ def test_the_exit_status_is_the_commands(hwtally, script, status):
 def test_the_command_gets_its_own_streams_arguments_and_limits(hwtally):
     script = "echo \"$@\"; ulimit -Sn; ls /proc/$$/fd; grep -E 'SigBlk|SigIgn' /proc/self/status"
     command = ["sh", "-c", script, "sh", "-e", "--replay"]
-    limit = ["prlimit", "--nofile=100:200"]
+    limit = ["env", "--default-signal", "--ignore-signal=HUP", "prlimit", "--nofile=100:200"]
     alone = subprocess.run(limit + command, capture_output=True, text=True, check=True).stdout
     result = hwtally.run("stat", "-r", 2, "-o", "out.csv", *command, under=limit)
     assert (result.stdout, result.stderr) == (2 * alone, "")
