@@ -124,13 +124,14 @@ struct condition access_no_pmu(struct perf *perf)
 {
     char cpuinfo[4096];
 
-    if (root_read(&perf->host->root, cpuinfo, sizeof cpuinfo, "/proc/cpuinfo") && strstr(cpuinfo, " hypervisor"))
-        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                  "this virtual machine has no PMU; software events still work, and hardware events "
-                                  "need PMU pass-through or a bare-metal host"};
-    return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                              "the kernel has found no PMU on this machine; software events still work, and hardware "
-                              "events need a kernel that knows this CPU or, in a virtual machine, PMU pass-through"};
+    if (!perf->no_pmu_reason)
+        perf->no_pmu_reason =
+            root_read(&perf->host->root, cpuinfo, sizeof cpuinfo, "/proc/cpuinfo") && strstr(cpuinfo, " hypervisor")
+                ? "this virtual machine has no PMU; software events still work, and hardware events need PMU "
+                  "pass-through or a bare-metal host"
+                : "the kernel has found no PMU on this machine; software events still work, and hardware events need "
+                  "a kernel that knows this CPU or, in a virtual machine, PMU pass-through";
+    return (struct condition){HWTALLY_STATUS_UNSUPPORTED, perf->no_pmu_reason};
 }
 
 struct condition access_explain_event(struct perf *perf, const struct event *event, int cause, enum need need)

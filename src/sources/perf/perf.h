@@ -66,6 +66,7 @@ struct access {
 struct perf {
     struct host *host;
     struct access access;
+    const char *_Atomic no_pmu_reason; /* once it has been needed */
     struct device cpu;
     bool cpu_is_described;
     struct block blocks[EVENT_OTHER_PMU];
