@@ -55,12 +55,17 @@ static void compare(const char *events, bool as_user)
         cpu[0][i] = ours.cpu_ms, cpu[1][i] = peer.cpu_ms, cpu[2][i] = ours.cpu_ms / peer.cpu_ms;
         peak[0][i] = ours.peak_mib, peak[1][i] = peer.peak_mib, peak[2][i] = ours.peak_mib / peer.peak_mib;
     }
-    figure_report(events ? "four software events: CPU time / perf stat" : "the default set: CPU time / perf stat",
-                  figure_median(cpu[2], ROUNDS), 1.0 / 5, "x", "%.2f ms against %.2f ms", figure_median(cpu[0], ROUNDS),
-                  figure_median(cpu[1], ROUNDS));
-    if (events)
-        figure_report("four software events: peak memory / perf stat", figure_median(peak[2], ROUNDS), 1.0 / 3, "x",
-                      "%.1f MiB against %.1f MiB", figure_median(peak[0], ROUNDS), figure_median(peak[1], ROUNDS));
+    double ratio = figure_median(cpu[2], ROUNDS), own_ms = figure_median(cpu[0], ROUNDS),
+           peer_ms = figure_median(cpu[1], ROUNDS);
+    if (!events) { /* the two tools' default sets differ, so this has no target */
+        printf("       for comparison, each tool's default set: %.3f x, %.2f ms against %.2f ms\n", ratio, own_ms,
+               peer_ms);
+        return;
+    }
+    figure_report("four software events: CPU time / perf stat", ratio, 1.0 / 5, "x", "%.2f ms against %.2f ms", own_ms,
+                  peer_ms);
+    figure_report("four software events: peak memory / perf stat", figure_median(peak[2], ROUNDS), 1.0 / 3, "x",
+                  "%.1f MiB against %.1f MiB", figure_median(peak[0], ROUNDS), figure_median(peak[1], ROUNDS));
 }
 
 int main(void)
