@@ -60,10 +60,10 @@ static int check_options(const struct hwtally *tally, const struct hwtally_query
 
 static int refuse_strictly(const char *name, struct condition condition, struct hwtally_error *error)
 {
-    const char *remedy = strstr(condition.reason, "; ");
-    int length = remedy ? (int)(remedy - condition.reason) : (int)strlen(condition.reason);
+    const char *remedy;
+    int length = (int)reason_split(condition.reason, &remedy);
 
-    return FAIL(error, HWTALLY_ERROR_UNAVAILABLE, remedy ? remedy + 2 : "Leave it out.", "%s cannot be measured: %.*s",
+    return FAIL(error, HWTALLY_ERROR_UNAVAILABLE, remedy ? remedy : "Leave it out.", "%s cannot be measured: %.*s",
                 name, length, condition.reason);
 }
 

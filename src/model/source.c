@@ -6,13 +6,10 @@
 void finding_report(const struct finding_sink *sink, const char *source, const char *subject, const char *cause,
                     struct condition condition)
 {
+    const char *remedy = NULL;
+    size_t length = condition.status ? reason_split(condition.reason, &remedy) : strlen(condition.reason);
     char detail[1024];
 
-    snprintf(detail, sizeof detail, "%s", condition.reason);
-    char *remedy = condition.status == HWTALLY_STATUS_OK ? NULL : strstr(detail, "; ");
-    if (remedy) {
-        *remedy = '\0';
-        remedy += 2;
-    }
+    snprintf(detail, sizeof detail, "%.*s", (int)length, condition.reason);
     sink->report(sink->data, &(struct hwtally_finding){source, subject, condition.status, cause, detail, remedy});
 }

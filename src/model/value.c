@@ -1,6 +1,7 @@
 #include "model/value.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/arena.h"
 
@@ -31,6 +32,14 @@ const char *hwtally_kind_name(enum hwtally_kind kind)
 const struct hwtally_scope_entry *hwtally_scope_at(const struct hwtally_scope *scope, size_t index)
 {
     return scope && index < scope->count ? &scope->entries[index] : NULL;
+}
+
+size_t reason_split(const char *reason, const char **remedy)
+{
+    const char *mark = strstr(reason, "; ");
+
+    *remedy = mark ? mark + strlen("; ") : NULL;
+    return mark ? (size_t)(mark - reason) : strlen(reason);
 }
 
 void value_clear_number(struct hwtally_value *value)

@@ -20,6 +20,9 @@ struct condition {
 /* How the reason of a count that leaves out kernel mode starts. */
 #define REASON_USER_MODE_ONLY "user mode only"
 
+/* Gives the length of a reason's cause. *remedy is what follows it, or NULL. */
+size_t reason_split(const char *reason, const char **remedy);
+
 static inline void condition_worsen(struct condition *condition, struct condition other)
 {
     if (other.status > condition->status)

@@ -126,12 +126,12 @@ void paragraph_end(struct paragraph *paragraph)
 
 void paragraph_end_with_reason(struct paragraph *paragraph, const char *reason)
 {
-    const char *split = strstr(reason, "; ");
+    const char *rest;
     char remedy[1024];
 
-    paragraph_add(paragraph, reason, split ? (size_t)(split - reason) : strlen(reason), ".");
-    if (split) {
-        snprintf(remedy, sizeof remedy, "%s", split + 2);
+    paragraph_add(paragraph, reason, reason_split(reason, &rest), ".");
+    if (rest) {
+        snprintf(remedy, sizeof remedy, "%s", rest);
         if (remedy[0] >= 'a' && remedy[0] <= 'z')
             remedy[0] += 'A' - 'a';
         break_line(paragraph);

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "sources/perf/accounts.h"
+#include "sources/perf/group.h"
 
 int event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group)
 {
@@ -32,7 +33,7 @@ struct perf_event_attr event_attr(const struct event *event, const struct event_
         .exclude_kernel = mode == MODE_USER,
         .exclude_user = mode == MODE_KERNEL,
         .exclude_hv = mode == MODE_USER || mode == MODE_KERNEL,
-        .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .read_format = GROUP_READ_FORMAT,
     };
 }
 
@@ -164,7 +165,7 @@ static bool is_about_scheduling(const struct event *event)
 
 static bool is_clock(const struct event *event)
 {
-    return event_is_software(event, PERF_COUNT_SW_TASK_CLOCK) || event_is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+    return event->class == EVENT_SOFTWARE && software_is_clock(event->parts.at[0].config[0]);
 }
 
 /* Events that would read a false zero without kernel mode, or whose PMU cannot leave it out. */

@@ -88,7 +88,7 @@ static int open_clock(struct attachment *attachment, struct site site, const str
     struct group *clock = group_for(attachment, EVENT_SOFTWARE, attachment, core_event != NULL, site);
     struct perf_event_attr attr = event_dummy_attr();
 
-    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.read_format = GROUP_READ_FORMAT;
     attr.pinned = core_event != NULL; /* or it would take a turn of its own in the kernel's rotation */
     *result = clock;
     if (!clock || clock->events.count)

@@ -8,7 +8,9 @@ enum {
     GROUP_MOST_EVENTS = 64
 };
 
-/* As read(2) gives it. */
+#define GROUP_READ_FORMAT (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* As read(2) gives it in that format. */
 struct group_values {
     uint64_t count, enabled_ns, running_ns;
     uint64_t values[GROUP_MOST_EVENTS];

@@ -65,8 +65,7 @@ static void find_paces(struct perf_pass *pass)
     pass->paces = ARENA_NEW(&pass->arena, struct pace, pass->reading_count);
     for (size_t i = 0; pass->paces && i < group->outlets.count; i++) {
         uint64_t config = group->events.at[group->outlets.at[i].event].config;
-        pass->paces[group->outlets.at[i].reading] =
-            (struct pace){config == PERF_COUNT_SW_TASK_CLOCK || config == PERF_COUNT_SW_CPU_CLOCK, true};
+        pass->paces[group->outlets.at[i].reading] = (struct pace){software_is_clock(config), true};
     }
 }
 
@@ -225,8 +224,7 @@ void perf_end(void *opaque, struct span *span, uint64_t now_ns)
     struct perf_pass *pass = opaque;
 
     perf_read(pass, span->stop, now_ns);
-    if (pass->groups.count || pass->trace)
-        pass_audit(pass, span->start + pass->first, span->stop + pass->first);
+    pass_audit(pass, span->start + pass->first, span->stop + pass->first);
 }
 
 bool perf_watch(void *opaque, struct watch *watch)

@@ -88,6 +88,11 @@ static inline const struct event *event_of(const struct metric *counter)
     return counter->encoding;
 }
 
+static inline bool software_is_clock(uint64_t config)
+{
+    return config == PERF_COUNT_SW_TASK_CLOCK || config == PERF_COUNT_SW_CPU_CLOCK;
+}
+
 static inline bool event_is_software(const struct event *event, uint64_t config)
 {
     return event->class == EVENT_SOFTWARE && event->parts.at[0].config[0] == config;
