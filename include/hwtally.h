@@ -159,6 +159,8 @@ struct hwtally_device {
     const char *pci;  /* or NULL */
     const char *uuid; /* or NULL */
     unsigned units;   /* logical CPUs or compute units; 0 if not known */
+    /* A GPU's number in CUDA, HIP or Level Zero, given this process's environment; -1 if hidden or not known. */
+    int visible_index;
 };
 
 /* The device at `index`, or NULL past the last one. It lives as long as the context. */

@@ -19,7 +19,7 @@ add_custom_command(OUTPUT built_in_files.c
   VERBATIM)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
-  base/*.c model/*.c formula/*.c catalog/*.c plan/*.c sources/*.c output/*.c measure/*.c)
+  base/*.c model/*.c formula/*.c catalog/*.c plan/*.c sources/*.c store/*.c output/*.c measure/*.c)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 
 # The whole library with its internal headers, for the shared library, the command and the tests.

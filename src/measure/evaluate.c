@@ -30,14 +30,14 @@ bool evaluator_prepare(struct evaluator *evaluator, const struct request *reques
 
 /* ---- One instance of one counter ---- */
 
-struct amount {
+struct scaled {
     uint64_t count; /* raw */
     double number, low, high, coverage;
     uint64_t running_ns;
     struct condition condition;
 };
 
-static void scale_for_missed_time(struct amount *amount, uint64_t missed_ns, const struct slices *slices)
+static void scale_for_missed_time(struct scaled *amount, uint64_t missed_ns, const struct slices *slices)
 {
     double seen = amount->number;
 
@@ -59,10 +59,10 @@ static void scale_for_missed_time(struct amount *amount, uint64_t missed_ns, con
     amount->high = amount->number + half_width;
 }
 
-static struct amount amount_of(const struct metric *counter, const struct stretch *stretch, size_t index)
+static struct scaled amount_of(const struct metric *counter, const struct stretch *stretch, size_t index)
 {
     const struct reading *start = &stretch->start[index], *stop = &stretch->stop[index];
-    struct amount amount = {.count = stop->count, .coverage = 1, .condition = stop->condition};
+    struct scaled amount = {.count = stop->count, .coverage = 1, .condition = stop->condition};
     bool accumulates = counter->kind == HWTALLY_KIND_COUNTER, is_whole = metric_reads_integers(counter);
 
     if (accumulates) {
@@ -163,7 +163,7 @@ static struct vector gather_input(struct row_state *state, const struct binding 
         vector.count = binding->instances;
     condition_worsen(&state->condition, state->stretch->passes[binding->pass].condition);
     for (size_t i = 0; i < vector.count && !state->stretch->passes[binding->pass].condition.status; i++) {
-        struct amount amount = amount_of(counter, state->stretch, first + i);
+        struct scaled amount = amount_of(counter, state->stretch, first + i);
         condition_worsen(&state->condition, amount.condition);
         store_number(state, amount.number, amount.low, amount.high);
         state->exact =
@@ -290,7 +290,7 @@ bool evaluate_reference(const struct request *request, const struct stretch *str
         struct condition condition = stretch->passes[pass].condition;
         double total = 0;
         for (size_t i = 0; !stretch->passes[pass].condition.status && i < binding->instances; i++) {
-            struct amount amount = amount_of(request->reference, stretch, binding->first + i);
+            struct scaled amount = amount_of(request->reference, stretch, binding->first + i);
             condition_worsen(&condition, amount.condition);
             total += amount.number;
         }

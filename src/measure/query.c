@@ -109,7 +109,8 @@ static int set_up(struct hwtally_query *query, const char *metrics, struct hwtal
     const struct hwtally_query_options *options = &query->options;
     struct hwtally *tally = query->tally;
 
-    query->target = (struct target){options->target, options->flags, options->pid, &query->command.totals};
+    query->target = (struct target){
+        .kind = options->target, .flags = options->flags, .pid = options->pid, .totals = &query->command.totals};
     query->request = (struct request){.catalog = &tally->catalog, .target = &query->target, .arena = &query->arena};
     pthread_mutex_lock(&tally->lock);
     int code = request_make(&query->request, metrics, options->per, error);

@@ -49,7 +49,7 @@ static struct condition check_input(const struct request *request, const struct 
 {
     if (!status_has_number(offer->condition.status))
         return offer->condition;
-    if (input->needs_instances && offer->layout == LAYOUT_POOLED)
+    if (input->needs_instances && offer->layout == LAYOUT_THREADS)
         return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
                                   "a program's threads are counted together, so only their sum is known; drop the "
                                   "roll-up, or use -a to roll up over CPUs"};

@@ -13,6 +13,7 @@ struct host {
     const char *chip;   /* the chip to work offline for, or NULL */
     struct arena arena; /* for what lives as long as the context; used under the context's lock */
     struct cpu_list cpus;
+    LIST_OF(const struct hwtally_device *) gpus; /* by number; empty until a metric needs them */
 
     pthread_mutex_t reasons_lock;
     struct arena reasons_arena;

@@ -57,12 +57,28 @@ enum owner {
     OWNER_HOST
 };
 
+/* How the values of a gauge's instances, or of several ranks, become one. Counts always add. */
+enum across {
+    ACROSS_MEAN,
+    ACROSS_SUM,
+    ACROSS_MAX
+};
+
+/* What a counter's instances are. */
+enum layout {
+    LAYOUT_INSTANCES, /* those of its block */
+    LAYOUT_CPUS,
+    LAYOUT_GPUS,
+    LAYOUT_THREADS, /* one reading for many threads, which the source can split when the span has ended */
+};
+
 /* Inputs that a query supplies by itself. */
 enum span_length {
     LENGTH_NONE,
     LENGTH_DURATION,
     LENGTH_FRAME,
-    LENGTH_REGION
+    LENGTH_REGION,
+    LENGTH_CALLS
 };
 
 /* One way to compute a derived metric. The first whose chip matches and whose inputs exist is used. */
@@ -102,6 +118,9 @@ struct metric {
     double scale;          /* from raw counts to the unit; 0 means 1 */
     unsigned bits;         /* the raw count wraps at this width; 0 means 64 */
     enum owner owner;
+    enum across across;
+    bool is_latest;     /* a gauge whose last reading stands for the span, as a peak does; any other is sampled */
+    bool has_own_clock; /* its `running_ns` is its device's clock, which its rates are taken over */
     enum span_length length;
     const void *encoding; /* the source's own */
 
@@ -125,6 +144,12 @@ static inline unsigned metric_slots(const struct metric *metric)
 static inline bool metric_reads_integers(const struct metric *metric)
 {
     return metric->data_type != HWTALLY_TYPE_DOUBLE && metric->data_type != HWTALLY_TYPE_FLOAT;
+}
+
+/* Whether its value for a span is the mean of readings taken along the way. */
+static inline bool metric_is_sampled(const struct metric *metric)
+{
+    return metric->kind == HWTALLY_KIND_GAUGE && !metric->is_latest;
 }
 
 enum {

@@ -3,6 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+const struct condition nothing_before = {
+    HWTALLY_STATUS_NOT_COUNTED, "it is a change since the last sample, and this is the first; see the next sample"};
+const struct condition nothing_new = {HWTALLY_STATUS_NOT_COUNTED,
+                                      "its source has not moved on since the last sample; use a longer interval"};
+
 void finding_report(const struct finding_sink *sink, const char *source, const char *subject, const char *cause,
                     struct condition condition)
 {

@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "model/amount.h"
 #include "model/host.h"
 #include "model/metric.h"
 
@@ -52,12 +53,12 @@ struct target {
     uint64_t flags;                   /* the query's */
     pid_t pid;                        /* of the process, or of the command, which waits to exec until after begin */
     const struct task_totals *totals; /* for a command */
-};
-
-enum layout {
-    LAYOUT_INSTANCES, /* a reading for each instance of the block */
-    LAYOUT_CPUS,      /* a reading for each of host_cpus() */
-    LAYOUT_POOLED,    /* one reading for many threads, so that only the sum is known */
+    const char *gpus;                 /* as --gpu takes them; NULL for the default */
+    uint64_t period_ns;               /* how often it will be read; 0 if only at the ends of a span */
+    bool splits_cpus;                 /* a total over all CPUs will not do */
+    bool splits_threads;              /* `split` will be called after each end */
+    bool has_regions;                 /* the program counts its own regions, and needs the slots for that */
+    bool is_guest;                    /* we are inside such a program: its threads count, and not its children */
 };
 
 /* What a source can do with a counter on a target. */
@@ -65,10 +66,13 @@ struct offer {
     struct condition condition;
     enum layout layout;
     unsigned instances;
-    bool uses_totals;    /* it reads the target's task_totals */
-    bool is_offline;     /* its chip is not here: it can be planned, and no more */
-    bool was_tried;      /* even without `try_it` */
-    bool is_slow_to_try; /* so a long listing should not */
+    const int *ids;           /* the number of each CPU or GPU, rising; it lives as long as the context */
+    struct condition threads; /* with `splits_threads`: not ok if it is known already that they cannot be split */
+    bool is_left_to_program;  /* with `has_regions`: it is not opened, and its readings stay at zero */
+    bool uses_totals;         /* it reads the target's task_totals */
+    bool is_offline;          /* its chip is not here: it can be planned, and no more */
+    bool was_tried;           /* even without `try_it` */
+    bool is_slow_to_try;      /* so a long listing should not */
 };
 
 /* ---- Passes ---- */
@@ -88,6 +92,8 @@ struct pass_request {
     size_t spans;         /* how many may be in flight */
 };
 
+/* A counter's is a running total. A sampled gauge's is `real`: its level now, with a `running_ns` of 0, or its mean
+ * since the pass was last read, with the length of that in `running_ns`. */
 struct reading {
     union {
         uint64_t count;
@@ -98,6 +104,11 @@ struct reading {
     uint64_t losses;     /* grows when data is lost, which makes that span partial */
     struct condition condition;
 };
+
+/* Of a rate when it is first read, and of a counter's first sample. */
+extern const struct condition nothing_before;
+/* Of a rate whose inputs have not moved on since the last reading. The next one covers that time too. */
+extern const struct condition nothing_new;
 
 /* One stretch from begin to end. A free-running counter fills `start` at begin and `stop` at end. A device that
  * answers later leaves `start` zero, and fills `stop` in `poll`. */
@@ -125,6 +136,20 @@ struct watch {
     size_t count;
 };
 
+/* One thread's part of a span. */
+struct thread_share {
+    pid_t pid, tid;
+    char name[16];              /* the last that it had */
+    uint64_t born_ns, ended_ns; /* on clock_now_ns(); 0 if it was there before the span, or outlived it */
+    unsigned process;           /* numbered in order of creation, from 0, since a pid may be used again */
+    struct amount *amounts;     /* one for each of the pass's readings, the first channel's first */
+};
+
+struct thread_shares {
+    LIST_OF(struct thread_share) list; /* in order of creation */
+    struct condition condition;        /* partial if threads may be missing; without a number if none are known */
+};
+
 struct finding_sink {
     void (*report)(void *data, const struct hwtally_finding *finding);
     void *data;
@@ -134,6 +159,8 @@ struct source {
     const char *name;
     const char *alias; /* or NULL */
     unsigned sampling;
+    bool is_telemetry; /* its counters may be reset or lost, so a span's total is the sum of the ticks that were good */
+    bool has_gpus;     /* its devices are GPUs, and dear to list */
 
     /* Makes the state that `self` points to. It must be cheap: no files, devices or libraries. NULL without memory. */
     void *(*create)(struct host *host);
@@ -168,6 +195,10 @@ struct source {
     bool (*watch)(void *pass, struct watch *watch);
     /* Optional. Drains streams and rotates groups. */
     struct upkeep (*tend)(void *pass, uint64_t now_ns);
+    /* Optional. Just after `end`, with `splits_threads`: every thread that the span saw. A source that has this is
+     * opened in every such pass, if need be with no channels, and anew for each span. Gives false when memory runs out.
+     */
+    bool (*split)(void *pass, const struct span *span, struct arena *arena, struct thread_shares *shares);
     void (*close)(void *pass);
 };
 

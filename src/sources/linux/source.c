@@ -16,6 +16,8 @@ static const struct metric peak_rss = {
     .kind = HWTALLY_KIND_GAUGE,
     .data_type = HWTALLY_TYPE_UINT64,
     .owner = OWNER_PROCESS,
+    .across = ACROSS_MAX,
+    .is_latest = true,
     .tasks_only = true,
     .block = &process_block,
 };

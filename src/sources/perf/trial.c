@@ -127,8 +127,11 @@ static void lay_out(struct perf *perf, const struct event *event, const struct t
     } else if (target->kind == HWTALLY_TARGET_SYSTEM) {
         offer->layout = LAYOUT_CPUS;
         offer->instances = (unsigned)host_cpus(perf->host)->count;
+        offer->ids = perf->host->cpus.at;
     } else if (target->kind != HWTALLY_TARGET_THREAD) {
-        offer->layout = LAYOUT_POOLED;
+        offer->layout = LAYOUT_THREADS;
+        offer->is_left_to_program =
+            target->has_regions && event->class != EVENT_SOFTWARE && event->class != EVENT_TRACEPOINT;
     }
     if (!offer->instances)
         offer->condition =
