@@ -3,6 +3,7 @@ find_library(HWTALLY_YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 find_library(HWTALLY_MD_LIBRARY NAMES libmd.a md REQUIRED)
 find_path(HWTALLY_YAML_INCLUDE yaml.h REQUIRED)
 find_path(HWTALLY_MD_INCLUDE md5.h REQUIRED)
+find_path(HWTALLY_SQLITE_INCLUDE sqlite3.h REQUIRED)
 find_path(HWTALLY_PFM_INCLUDE perfmon/pfmlib.h)
 if(NOT HWTALLY_PFM_INCLUDE)
   message(WARNING "libpfm4's headers were not found: this build will have no native event names.")
@@ -27,7 +28,8 @@ add_library(hwtally_core OBJECT ${library_sources} built_in_files.c)
 set_target_properties(hwtally_core PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(hwtally_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(hwtally_core SYSTEM PRIVATE
-  ${HWTALLY_YAML_INCLUDE} ${HWTALLY_MD_INCLUDE} $<$<BOOL:${HWTALLY_PFM_INCLUDE}>:${HWTALLY_PFM_INCLUDE}>)
+  ${HWTALLY_YAML_INCLUDE} ${HWTALLY_MD_INCLUDE} ${HWTALLY_SQLITE_INCLUDE}
+  $<$<BOOL:${HWTALLY_PFM_INCLUDE}>:${HWTALLY_PFM_INCLUDE}>)
 # Without errno, sqrt is one instruction, and libm need not be loaded.
 target_compile_options(hwtally_core PRIVATE -fno-math-errno -ffunction-sections -fdata-sections)
 target_link_libraries(hwtally_core PUBLIC ${HWTALLY_YAML_LIBRARY} ${HWTALLY_MD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
