@@ -17,6 +17,10 @@ foreach(source IN LISTS unit_sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_executable(hwt_tool store/hwt_tool.c)
+target_link_libraries(hwt_tool PRIVATE hwtally_core)
+set_target_properties(hwt_tool PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/store)
+
 target_link_options(measure_query PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=pthread_mutex_lock)
 
 # What tests measure, run under, or preload. A sanitizer would add faults of its own to these, so they have none.
