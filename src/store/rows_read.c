@@ -164,6 +164,24 @@ static int finish(struct database *database, sqlite3_stmt *statement, int code, 
     return code;
 }
 
+/* A generated column would run the file's own SQL. */
+static int check_columns_are_stored(struct database *database, enum table_id table)
+{
+    enum {
+        AT_HIDDEN = 6
+    };
+    char sql[64] = "";
+    sqlite3_stmt *statement;
+    int code = 0, step = SQLITE_DONE;
+
+    text_append(sql, sizeof sql, "PRAGMA table_xinfo(%s)", tables[table].name);
+    TRY(database_prepare(database, sql, &statement));
+    while (!code && (step = sqlite.step(statement)) == SQLITE_ROW)
+        if (sqlite.column_int64(statement, AT_HIDDEN))
+            code = FAIL_DAMAGED(database, "%s is not a plain table", tables[table].name);
+    return finish(database, statement, code, step);
+}
+
 static int get_row(struct database *database, sqlite3_stmt *statement, enum table_id table, struct found_row *row)
 {
     int place = 0;
@@ -189,6 +207,7 @@ int rows_scan(struct database *database, enum table_id table, int64_t first_id, 
     text_append(sql, sizeof sql, " FROM %s NOT INDEXED", tables[table].name);
     if (first_id)
         text_append(sql, sizeof sql, " WHERE rowid >= %" PRId64, first_id);
+    TRY(check_columns_are_stored(database, table));
     TRY(database_prepare(database, sql, &statement));
     memset(&row, 0, sizeof row);
     for (row.id = first_id; !code && (step = sqlite.step(statement)) == SQLITE_ROW; row.id++) {
@@ -207,6 +226,7 @@ int rows_get_keys(struct database *database, struct recording_row *row)
     uint64_t seen = 0, rows = 0;
 
     memset(row, 0, sizeof *row);
+    TRY(check_columns_are_stored(database, TABLE_RECORDING));
     TRY(database_prepare(database, "SELECT key, value FROM recording NOT INDEXED", &statement));
     while (!code && (step = sqlite.step(statement)) == SQLITE_ROW) {
         const char *key = cell_text(cell_at(statement, 0));
