@@ -2,6 +2,9 @@
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 
+#include <errno.h>
+#include <stdbool.h>
+
 #include "hwtally.h"
 
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
@@ -27,7 +30,12 @@ PRINTF_LIKE(2) void error_add_context(struct hwtally_error *error, const char *f
             return code_of_call;                                                                                       \
     } while (0)
 
-/* The error for EMFILE and ENFILE. `wanted` is about how many more descriptors the work needs. */
+static inline bool is_out_of_descriptors(int cause)
+{
+    return cause == EMFILE || cause == ENFILE;
+}
+
+/* The error for that. `wanted` is about how many more descriptors the work needs. */
 int error_no_descriptors(struct hwtally_error *error, size_t wanted);
 
 /* Copies a caller's size-first option struct over `into`, which is zeroed first. */

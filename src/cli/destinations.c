@@ -105,7 +105,7 @@ static int expand_path(const char *pattern, struct arena *arena, const char **pa
 
 static int fail_to_write(const struct destination *destination, int cause, struct hwtally_error *error)
 {
-    if (cause == EMFILE || cause == ENFILE)
+    if (is_out_of_descriptors(cause))
         return error_no_descriptors(error, 16);
     return FAIL(error, HWTALLY_ERROR_SYSTEM,
                 cause == ENOENT                      ? "Create its folder, or choose another path."

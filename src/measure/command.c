@@ -58,7 +58,7 @@ static bool has_living_orphans(const struct command *command)
 
 static int fail_to_start(int cause, struct hwtally_error *error)
 {
-    if (cause == EMFILE || cause == ENFILE)
+    if (is_out_of_descriptors(cause))
         return error_no_descriptors(error, 16);
     return FAIL(error, HWTALLY_ERROR_SYSTEM, "Check the limits on processes and memory with `ulimit -a`.",
                 "cannot start a process: %s", strerror(cause));

@@ -52,7 +52,7 @@ static int try_dummy(bool with_kernel)
 
 static bool is_passing(int cause)
 {
-    return cause == EMFILE || cause == ENFILE || cause == ENOMEM; /* the real open will report it */
+    return is_out_of_descriptors(cause) || cause == ENOMEM; /* the real open will report it */
 }
 
 const struct access *access_of(struct perf *perf)
@@ -90,7 +90,7 @@ struct condition access_explain(struct perf *perf, int cause, enum need need, co
 
     tag = tag ? tag : &unused;
     *tag = "descriptors";
-    if (cause == EMFILE || cause == ENFILE)
+    if (is_out_of_descriptors(cause))
         return (struct condition){HWTALLY_STATUS_FAILED, "there are too few file descriptors; raise `ulimit -n`"};
     bool is_refusal = cause == EACCES || cause == EPERM;
     bool has_level = root_read_number(&host->root, &level, "/proc/sys/kernel/perf_event_paranoid");
@@ -139,7 +139,7 @@ struct condition access_explain_event(struct perf *perf, const struct event *eve
 {
     bool is_unknown = cause == ENOENT || cause == EOPNOTSUPP || cause == EINVAL || cause == ENODEV;
 
-    if (event->class == EVENT_CORE && perf->cores_known && !perf->cores.count && cause != EMFILE)
+    if (event->class == EVENT_CORE && perf->cores_known && !perf->cores.count && !is_out_of_descriptors(cause))
         return access_no_pmu(perf);
     if (cause == ENOSPC || cause == EBUSY)
         return (struct condition){HWTALLY_STATUS_BUSY, "every slot for it is taken, by another query, a profiler or "

@@ -187,7 +187,7 @@ static int open_at(struct attachment *attachment, const struct channel *channel,
         if ((only && part != only) || is_elsewhere)
             continue;
         int cause = open_part(attachment, channel, part, approach->mode, site, outlet);
-        if (cause == EMFILE || cause == ENFILE)
+        if (is_out_of_descriptors(cause))
             return fail_for_descriptors(attachment);
         if (cause == ENOMEM)
             return FAIL_NO_MEMORY(attachment->error);
@@ -242,7 +242,7 @@ static int open_switch_records(struct attachment *attachment)
     if (pass->own_switches || pass->trace)
         return 0;
     int cause = errno;
-    if (cause == EMFILE || cause == ENFILE)
+    if (is_out_of_descriptors(cause))
         return fail_for_descriptors(attachment);
     struct condition why = {HWTALLY_STATUS_DENIED,
                             "there is too little lockable memory to record switches; raise `ulimit -l`"};
@@ -276,7 +276,7 @@ static int keep_time_of_command(struct attachment *attachment)
     int cause = is_counted && !has_time && attachment->tasks.count
                     ? open_clock(attachment, (struct site){attachment->tasks.at[0], -1}, NULL, &clock)
                     : 0;
-    return cause == EMFILE || cause == ENFILE ? fail_for_descriptors(attachment) : 0;
+    return is_out_of_descriptors(cause) ? fail_for_descriptors(attachment) : 0;
 }
 
 static int open_channels(struct attachment *attachment)
@@ -355,7 +355,7 @@ static int list_tasks(struct attachment *attachment, struct task_list *tasks)
     if (target->kind != HWTALLY_TARGET_PROCESS)
         return LIST_PUSH(&attachment->scratch, tasks, pid) ? 0 : FAIL_NO_MEMORY(attachment->error);
     if (!root_list(&attachment->pass->perf->host->root, &attachment->scratch, &names, "/proc/%d/task", (int)pid))
-        return errno == EMFILE ? fail_for_descriptors(attachment)
+        return is_out_of_descriptors(errno) ? fail_for_descriptors(attachment)
                                : FAIL(attachment->error, HWTALLY_ERROR_NOT_FOUND, "Check its id with `ps`.",
                                       "there is no process %d", (int)pid);
     for (size_t i = 0; i < names.count; i++)

@@ -111,7 +111,7 @@ static struct condition try_event(struct perf *perf, const struct event *event, 
                                       "the event opens but never gets a slot; stop other profilers, or free the NMI "
                                       "watchdog's with `sudo sysctl kernel.nmi_watchdog=0`"};
         /* Slots and descriptors that are taken now may be free, or shared, when the pass opens. */
-        if (cause && cause != ENOSPC && cause != EMFILE && cause != ENFILE)
+        if (cause && cause != ENOSPC && !is_out_of_descriptors(cause))
             return access_explain_event(perf, event, cause, approach->need);
     }
     return (struct condition){0};
@@ -203,5 +203,5 @@ bool perf_fits(void *self, const struct metric *const *counters, size_t count, c
             cause = try_together(perf, counters, count, target, perf->cores.at[i]);
     if (!cause && watches_data)
         perf->breakpoints_seen_to_fit = count;
-    return !cause || cause == EMFILE || cause == ENFILE; /* the real open will name that shortage */
+    return !cause || is_out_of_descriptors(cause); /* the real open will name that shortage */
 }
