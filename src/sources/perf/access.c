@@ -1,6 +1,7 @@
 #include "sources/perf/access.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -20,6 +21,45 @@ struct perf_event_attr event_dummy_attr(void)
 {
     return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1, .exclude_hv = 1};
+}
+
+bool event_is_accepted(struct perf_event_attr attr)
+{
+    attr.disabled = 1;
+    int fd = event_open(&attr, 0, -1, -1);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+void event_inherit_to_threads_only(struct perf_event_attr *attr)
+{
+#ifdef PERF_ATTR_SIZE_VER7 /* both came with Linux 5.13 */
+    attr->inherit_thread = 1;
+#else
+    (void)attr;
+#endif
+}
+
+int descriptor_keep(int fd, bool is_guest)
+{
+    enum {
+        FIRST_GUEST_FD = 256
+    };
+    int moved = is_guest && fd >= 0 && fd < FIRST_GUEST_FD ? fcntl(fd, F_DUPFD_CLOEXEC, FIRST_GUEST_FD) : -1;
+
+    if (moved < 0)
+        return fd;
+    close(fd);
+    return moved;
+}
+
+const struct condition event_unreadable = {HWTALLY_STATUS_FAILED,
+                                           "the kernel would not give the counter's value; run it again"};
+
+bool event_read(int fd, struct event_values *values)
+{
+    return read(fd, values, sizeof *values) == sizeof *values;
 }
 
 struct perf_event_attr event_attr(const struct event *event, const struct event_part *part, enum mode mode)
@@ -191,6 +231,7 @@ static struct approach approach_in_user_mode(struct perf *perf, const struct eve
     if (is_about_scheduling(event)) {
         /* Records need a buffer on every CPU, which a command's total of switches can do without. */
         bool has_total = target->kind == HWTALLY_TARGET_COMMAND && (target->flags & totals_will_do) == totals_will_do &&
+                         !target->splits_threads && !target->has_regions &&
                          event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES);
         approach.method = has_total ? METHOD_ACCOUNTS : METHOD_SWITCH_RECORDS;
         return approach;

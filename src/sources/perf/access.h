@@ -8,6 +8,22 @@
 int event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group);
 /* An event that counts nothing, and that any user who may open events at all may open. */
 struct perf_event_attr event_dummy_attr(void);
+/* Whether the kernel opens that on the calling thread, which shows if it knows a feature. */
+bool event_is_accepted(struct perf_event_attr attr);
+void event_inherit_to_threads_only(struct perf_event_attr *attr);
+/* Gives the descriptor to keep in place of `fd`, which may be -1. A guest's moves out of the way if it can: a program
+ * that closes every descriptor and opens its own files must never have us read those. */
+int descriptor_keep(int fd, bool is_guest);
+
+#define EVENT_READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* As read(2) gives it in that format. */
+struct event_values {
+    uint64_t count, enabled_ns, running_ns;
+};
+
+bool event_read(int fd, struct event_values *values);
+extern const struct condition event_unreadable;
 
 /* Tries the kernel once, under the context's lock. After that the answer may be read without it. */
 const struct access *access_of(struct perf *perf);

@@ -28,12 +28,12 @@ static bool find_time_followed(const struct perf_pass *pass, uint64_t *followed_
     *followed_ns = 0;
     for (size_t i = 0; i < pass->groups.count && !(is_known && pass->accounts.totals); i++) {
         const struct group *group = pass->groups.at[i];
-        if (!group->is_inherited || group->class != EVENT_SOFTWARE || !group_read(group, &values))
+        if (!group->is_inherited || group->has_taps || group->class != EVENT_SOFTWARE || !group_read(group, &values))
             continue;
         *followed_ns += values.enabled_ns;
         is_known = true;
     }
-    if (is_known || !pass->trace || !pass->accounts.totals)
+    if (is_known || !pass->trace || !(pass->accounts.totals || pass->split))
         return is_known;
     *followed_ns = switch_trace_time_followed(pass->trace);
     return true;
@@ -46,7 +46,7 @@ static void mark(struct reading *reading, struct condition condition)
         reading->condition = condition;
 }
 
-static void mark_events(const struct perf_pass *pass, struct reading *readings)
+static void mark_events(struct perf_pass *pass, struct reading *readings)
 {
     static const struct condition detached = {
         HWTALLY_STATUS_PARTIAL,
@@ -59,6 +59,7 @@ static void mark_events(const struct perf_pass *pass, struct reading *readings)
             mark(&readings[pass->groups.at[i]->outlets.at[k].reading], detached);
     for (size_t i = 0; i < pass->from_records.count; i++)
         mark(&readings[pass->from_records.at[i].reading], detached);
+    condition_worsen(&pass->threads, detached);
 }
 
 static void compare_times(struct perf_pass *pass, struct reading *readings)

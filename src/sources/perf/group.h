@@ -35,7 +35,9 @@ struct group {
     LIST_OF(struct group_event) events; /* the leader first */
     LIST_OF(struct group_outlet) outlets;
     bool starts_at_exec;
-    bool is_inherited;         /* it follows another task, and all that that starts */
+    bool is_inherited; /* it follows another task, and all that that starts */
+    bool has_taps;     /* it is the split's to read, and runs only during the span */
+    bool is_clock, is_guest;
     struct shortcut *shortcut; /* or NULL */
     /* When we rotate it ourselves: its turn, of how many, and a group that is enabled throughout. */
     unsigned turn, turns;

@@ -16,7 +16,7 @@ struct progress {
     int cpu; /* -1 before the first record */
 };
 
-bool own_switches_open(struct own_switches *own, const struct host *host, bool wants_migrations)
+bool own_switches_open(struct own_switches *own, const struct host *host, bool wants_migrations, bool is_guest)
 {
     struct perf_event_attr attr = event_dummy_attr();
 
@@ -24,7 +24,7 @@ bool own_switches_open(struct own_switches *own, const struct host *host, bool w
     attr.sample_id_all = 1;
     attr.sample_type = PERF_SAMPLE_CPU;
     *own = (struct own_switches){.host = host, .thread = gettid(), .wants_migrations = wants_migrations, .cpu = -1};
-    own->fd = event_open(&attr, 0, -1, -1);
+    own->fd = descriptor_keep(event_open(&attr, 0, -1, -1), is_guest);
     if (own->fd < 0)
         return false;
     if (!ring_map(&own->ring, own->fd, wants_migrations ? 2 : 1, false)) {

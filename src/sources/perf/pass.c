@@ -20,7 +20,8 @@ static const char *signature_of(const struct pass_request *request, struct arena
 
     if (!signature)
         return NULL;
-    text_append(end, ROOM_FOR_EACH, "%d", !!(request->target->flags & HWTALLY_NO_SHORTCUTS));
+    text_append(end, ROOM_FOR_EACH, "%d %d", !!(request->target->flags & HWTALLY_NO_SHORTCUTS),
+                request->target->is_guest);
     for (size_t i = 0; i < request->channel_count; i++) {
         const struct channel *channel = &request->channels[i];
         end += strlen(end);
@@ -160,17 +161,14 @@ __attribute__((noinline)) static bool read_by_system_call(const struct group *gr
  * ran. The first part is enabled last and read first, so what is left over is then zero or just below it. */
 static void read_groups(struct perf_pass *pass, struct reading *readings, bool on_own_thread, uint64_t now_ns)
 {
-    static const struct condition unreadable = {HWTALLY_STATUS_FAILED,
-                                                "the kernel would not give the counter's value; run it again"};
-
     for (size_t i = 0; i < pass->groups.count; i++) {
         const struct group *group = pass->groups.at[i];
         const struct group_values *values =
             group->shortcut && on_own_thread ? shortcut_read(group->shortcut, now_ns) : NULL;
         if (values)
             add_values(group, values, values->enabled_ns, readings);
-        else if (group->outlets.count && !read_by_system_call(group, readings))
-            spoil_outlets(group, readings, unreadable);
+        else if (group->outlets.count && !group->has_taps && !read_by_system_call(group, readings))
+            spoil_outlets(group, readings, event_unreadable);
     }
     for (size_t i = 0; pass->has_later_parts && i < pass->reading_count; i++)
         if ((int64_t)readings[i].missed_ns < 0)
@@ -181,7 +179,8 @@ static void read_records(struct perf_pass *pass, struct reading *readings, bool 
 {
     struct switch_counts counts =
         pass->trace ? switch_trace_drain(pass->trace) : own_switches_read(pass->own_switches, on_own_thread);
-    uint64_t followed_ns = pass->accounts.totals ? switch_trace_time_followed(pass->trace) : 0;
+    uint64_t followed_ns =
+        pass->accounts.totals && pass->from_records.count ? switch_trace_time_followed(pass->trace) : 0;
 
     for (size_t i = 0; i < pass->from_records.count; i++) {
         struct reading *reading = &readings[pass->from_records.at[i].reading];
@@ -201,11 +200,26 @@ void perf_read(void *opaque, struct reading *readings, uint64_t now_ns)
     for (size_t i = 0; i < pass->reading_count; i++)
         readings[i] = pass->blanks[i];
     read_groups(pass, readings, on_own_thread, now_ns);
-    if (pass->from_records.count)
+    if (pass->split)
+        split_read(pass->split, readings);
+    if (pass->from_records.count || pass->split)
         read_records(pass, readings, on_own_thread);
     for (size_t i = 0; i < pass->from_accounts.count; i++)
         accounts_read(&pass->accounts, pass->from_accounts.at[i].config, on_own_thread,
                       &readings[pass->from_accounts.at[i].reading]);
+}
+
+/* A thread's report covers its whole life, so taps run only during the span. Their clocks run within that. */
+static void enable_taps(const struct perf_pass *pass, bool enable)
+{
+    for (int round = 0; round < 2; round++)
+        for (size_t i = 0; i < pass->groups.count; i++) {
+            const struct group *group = pass->groups.at[i];
+            bool is_clocks_round = round == (enable ? 1 : 0);
+            if (group->has_taps && group->is_clock == is_clocks_round &&
+                (!enable || (!group->starts_at_exec && group->turn == 0)))
+                group_enable(group, enable);
+        }
 }
 
 int perf_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_error *error)
@@ -216,6 +230,11 @@ int perf_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_
     perf_read(pass, span->start, now_ns);
     if (pass->accounts.totals)
         pass->accounts.has_begun = true;
+    if (pass->split) {
+        split_begin(pass->split);
+        enable_taps(pass, true);
+        twins_enable(pass->split, true);
+    }
     return 0;
 }
 
@@ -223,7 +242,14 @@ void perf_end(void *opaque, struct span *span, uint64_t now_ns)
 {
     struct perf_pass *pass = opaque;
 
+    if (pass->split) {
+        twins_enable(pass->split, false);
+        enable_taps(pass, false);
+        pass->rotation_ns = 0;
+    }
     perf_read(pass, span->stop, now_ns);
+    if (pass->split)
+        split_end(pass->split);
     pass_audit(pass, span->start + pass->first, span->stop + pass->first);
 }
 
@@ -283,8 +309,10 @@ struct upkeep perf_tend(void *opaque, uint64_t now_ns)
     pass_note_cpu_time(pass);
     if (pass->trace) {
         switch_trace_drain(pass->trace);
-        upkeep.fd = switch_trace_fd(pass->trace);
+        upkeep.fd = switch_trace_stream(pass->trace)->epoll_fd;
     }
+    if (pass->split)
+        upkeep.next_ns = twins_tend(pass->split, now_ns);
     if (pass->rotation_ns && now_ns >= pass->next_rotation_ns) {
         if (pass->next_rotation_ns)
             rotate(pass);

@@ -5,7 +5,7 @@
 #include "base/identity.h"
 #include "sources/perf/accounts.h"
 #include "sources/perf/group.h"
-#include "sources/perf/switches.h"
+#include "sources/perf/split.h"
 
 /* A software event that is not read from a counter. */
 struct derived_reading {
@@ -28,6 +28,9 @@ struct perf_pass {
     struct own_switches *own_switches;
     struct switch_trace *trace;
     struct accounts accounts;
+
+    struct split *split;      /* NULL unless threads are told apart */
+    struct condition threads; /* why they are not, or why some may be missing */
 
     /* The CPU time of a process that we attached to, by its own clock. */
     bool has_cpu_clock;

@@ -83,5 +83,6 @@ const struct source perf_source = {
     .read = perf_read,
     .watch = perf_watch,
     .tend = perf_tend,
+    .split = perf_split,
     .close = perf_close,
 };

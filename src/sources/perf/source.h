@@ -25,4 +25,7 @@ bool perf_watch(void *opaque, struct watch *watch);
 struct upkeep perf_tend(void *opaque, uint64_t now_ns);
 void perf_close(void *opaque);
 
+/* shares.c */
+bool perf_split(void *opaque, const struct span *span, struct arena *arena, struct thread_shares *shares);
+
 #endif

@@ -29,22 +29,30 @@ struct own_switches {
 };
 
 /* Gives false, with nothing to close, if the kernel refuses. */
-bool own_switches_open(struct own_switches *own, const struct host *host, bool wants_migrations);
+bool own_switches_open(struct own_switches *own, const struct host *host, bool wants_migrations, bool is_guest);
 struct switch_counts own_switches_read(struct own_switches *own, bool on_own_thread);
 void own_switches_close(struct own_switches *own, bool in_own_process);
 
 /* switch_trace.c: of other threads and all that they start. The kernel allows that only with a ring for each CPU. */
 struct switch_trace;
 
-/* Gives NULL with errno set. With `at_exec` it starts when the task calls exec. */
-struct switch_trace *switch_trace_open(const struct cpu_list *cpus, const pid_t *tasks, size_t task_count,
-                                       bool at_exec);
+struct trace_request {
+    struct perf_event_attr dummy; /* which says how it is inherited */
+    const struct cpu_list *cpus;
+    const pid_t *tasks;
+    size_t task_count;
+    bool starts_at_exec, wants_switches, is_guest;
+    struct census *census; /* which is told of every record; or NULL */
+};
+
+/* Gives NULL with errno set. */
+struct switch_trace *switch_trace_open(const struct trace_request *request);
 /* Empties the rings, and gives the counts so far. */
 struct switch_counts switch_trace_drain(struct switch_trace *trace);
-/* For how long its first task, and what that started, have run under it. */
+/* For how long its tasks, and what they started, have run under it. */
 uint64_t switch_trace_time_followed(const struct switch_trace *trace);
-/* Readable when a ring is filling up. */
-int switch_trace_fd(const struct switch_trace *trace);
+/* Rings that are added to it are drained with its own. */
+struct stream *switch_trace_stream(struct switch_trace *trace);
 void switch_trace_close(struct switch_trace *trace, bool in_own_process);
 
 #endif

@@ -130,6 +130,8 @@ static void lay_out(struct perf *perf, const struct event *event, const struct t
         offer->ids = perf->host->cpus.at;
     } else if (target->kind != HWTALLY_TARGET_THREAD) {
         offer->layout = LAYOUT_THREADS;
+        if (target->splits_threads && perf->access.user_errno)
+            offer->threads = access_explain(perf, perf->access.user_errno, NEED_USER_MODE, NULL);
         offer->is_left_to_program =
             target->has_regions && event->class != EVENT_SOFTWARE && event->class != EVENT_TRACEPOINT;
     }

@@ -1,0 +1,211 @@
+/* attach_records.c: the parts of a pass that rest on records: switches without privilege, and the split by thread. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sources/perf/attach.h"
+#include "sources/perf/source.h"
+
+#define OWN_ROTATION_NS (10 * NS_PER_MS)
+
+static struct trace_request describe_trace(const struct attachment *attachment, const struct cpu_list *cpus)
+{
+    const struct target *target = attachment->request->target;
+    struct trace_request request = {.dummy = event_dummy_attr(),
+                                    .cpus = cpus,
+                                    .tasks = attachment->tasks.at,
+                                    .task_count = attachment->tasks.count,
+                                    .starts_at_exec = target->kind == HWTALLY_TARGET_COMMAND,
+                                    .wants_switches = attachment->pass->from_records.count > 0,
+                                    .is_guest = target->is_guest};
+
+    attach_inherit(attachment, &request.dummy);
+    return request;
+}
+
+/* If switches cannot be recorded, the accounts stand in where they can. */
+int attach_switch_records(struct attachment *attachment)
+{
+    struct perf_pass *pass = attachment->pass;
+    const struct target *target = attachment->request->target;
+    struct host *host = pass->perf->host;
+    bool wants_migrations = false;
+
+    for (size_t i = 0; i < pass->from_records.count; i++)
+        wants_migrations |= pass->from_records.at[i].config == PERF_COUNT_SW_CPU_MIGRATIONS;
+    if (attachment->is_own_thread) {
+        struct own_switches *own = ARENA_NEW(&pass->arena, struct own_switches, 1);
+        pass->own_switches = own && own_switches_open(own, host, wants_migrations, target->is_guest) ? own : NULL;
+    } else {
+        struct trace_request request = describe_trace(attachment, &host->cpus);
+        pass->trace = switch_trace_open(&request);
+    }
+    if (pass->own_switches || pass->trace)
+        return 0;
+    int cause = errno;
+    if (is_out_of_descriptors(cause))
+        return attach_fail_for_descriptors(attachment);
+    struct condition why = {HWTALLY_STATUS_DENIED,
+                            "there is too little lockable memory to record switches; raise `ulimit -l`"};
+    if (cause != EPERM)
+        why = attach_explain(attachment, NULL, cause, NEED_USER_MODE);
+    for (size_t i = 0; i < pass->from_records.count; i++) {
+        struct derived_reading derived = pass->from_records.at[i];
+        if (target->kind == HWTALLY_TARGET_PROCESS)
+            pass->blanks[derived.reading].condition = why;
+        else if (!LIST_PUSH(&pass->arena, &pass->from_accounts, derived))
+            return FAIL_NO_MEMORY(attachment->error);
+    }
+    pass->from_records.count = 0;
+    return 0;
+}
+
+/* Fills `approach` for a channel that will have taps. */
+static bool is_tapped(const struct attachment *attachment, const struct channel *channel, struct approach *approach)
+{
+    *approach = access_approach(attachment->pass->perf, event_of(channel->counter), attachment->request->target);
+    return channel->offer.layout == LAYOUT_THREADS && !channel->offer.is_left_to_program &&
+           approach->method == METHOD_COUNTER;
+}
+
+/* Whether twins can have the core events without taking slots from the taps. */
+static bool core_events_fit_twice(struct attachment *attachment)
+{
+    const struct pass_request *request = attachment->request;
+    const struct metric *counters[GROUP_MOST_EVENTS];
+    struct approach approach;
+    size_t count = 0;
+
+    for (const struct channel *channel = request->channels; channel < request->channels + request->channel_count;
+         channel++) {
+        if (event_of(channel->counter)->class != EVENT_CORE || !is_tapped(attachment, channel, &approach))
+            continue;
+        if (count == COUNT_OF(counters))
+            return false;
+        counters[count++] = channel->counter;
+        counters[count++] = channel->counter;
+    }
+    return count && perf_fits(attachment->pass->perf, counters, count, request->target);
+}
+
+/* A breakpoint takes its slot when it is opened, so the twin of one either fits or is refused. */
+static bool plan_twins(struct attachment *attachment)
+{
+    const struct pass_request *request = attachment->request;
+    struct split *split = attachment->pass->split;
+    bool may_take_slots = !split->is_command, has_core_slots = may_take_slots && core_events_fit_twice(attachment);
+    struct approach approach;
+
+    for (size_t i = 0; i < request->channel_count; i++) {
+        const struct event *event = event_of(request->channels[i].counter);
+        bool has_twin = event->class == EVENT_SOFTWARE || event->class == EVENT_TRACEPOINT ||
+                        (event->class == EVENT_BREAKPOINT && may_take_slots) ||
+                        (event->class == EVENT_CORE && has_core_slots);
+        if (!has_twin || !is_tapped(attachment, &request->channels[i], &approach))
+            continue;
+        for (size_t k = 0; k < event->parts.count; k++) {
+            struct twin_part part = {event_attr(event, &event->parts.at[k], approach.mode),
+                                     (uint32_t)(request->channels[i].first - attachment->pass->first)};
+            if (!LIST_PUSH(&split->census.arena, &split->twin_parts, part))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Before Linux 6.2 a task's core events are swapped apart from its other events, and need an anchor of their own. */
+static int add_root(struct attachment *attachment, pid_t pid, size_t family, const struct perf_event_attr *core_event)
+{
+    struct split *split = attachment->pass->split;
+    pid_t tid = attachment->tasks.at[family];
+    char name[2 * THREAD_NAME_SIZE];
+    int cause = split_open_anchor(split, event_dummy_attr(), tid);
+
+    if (cause)
+        return cause == ESRCH ? 0 : cause;
+    cause = core_event ? split_open_anchor(split, *core_event, tid) : 0;
+    if (is_out_of_descriptors(cause) || cause == ENOMEM) /* the taps will meet any other refusal too */
+        return cause;
+    if (!root_read(&attachment->pass->perf->host->root, name, sizeof name, "/proc/%d/task/%d/comm", (int)pid, (int)tid))
+        name[0] = '\0';
+    return census_add_root(&split->census, pid, tid, (uint32_t)family, name) ? 0 : ENOMEM;
+}
+
+/* Ids are given out in a circle, so the order of creation starts at the process's own. */
+static int add_roots(struct attachment *attachment, const struct perf_event_attr *core_event)
+{
+    const struct task_list *tasks = &attachment->tasks;
+    pid_t pid = attachment->request->target->pid ? attachment->request->target->pid : getpid();
+    size_t first = 0;
+
+    while (first < tasks->count && tasks->at[first] < pid)
+        first++;
+    for (size_t i = 0; i < tasks->count; i++)
+        TRY(add_root(attachment, pid, (first + i) % tasks->count, core_event));
+    return 0;
+}
+
+/* To save time at a switch the kernel swaps the events of two related threads, and their counts back, pairing them by
+ * their order. From Linux 6.12 an event that asks for PERF_SAMPLE_READ turns that off. Before, the kernel's rotation
+ * would upset the order, so we rotate instead wherever we can count on being tended. */
+static void keep_counts_apart(struct attachment *attachment, struct perf_event_attr *dummy)
+{
+    struct perf_event_attr attr = *dummy;
+
+    attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    if (event_is_accepted(attr))
+        *dummy = attr;
+    else if (!attachment->rotation_ns && attachment->request->target->pid)
+        attachment->rotation_ns = OWN_ROTATION_NS;
+}
+
+int attach_split(struct attachment *attachment)
+{
+    const struct pass_request *request = attachment->request;
+    struct perf_pass *pass = attachment->pass;
+    struct perf_event_attr core_event = {0};
+    struct approach approach;
+    size_t taps = 0;
+    bool has_core_event = false;
+
+    /* Not the host's list: without channels, nothing has read that under the lock. */
+    if (!attachment->cpus.count && !root_read_cpus(&pass->perf->host->root, &attachment->scratch, &attachment->cpus,
+                                                   "/sys/devices/system/cpu/online"))
+        return errno;
+    for (size_t i = 0; i < request->channel_count; i++) {
+        const struct event *event = event_of(request->channels[i].counter);
+        if (!is_tapped(attachment, &request->channels[i], &approach))
+            continue;
+        taps++;
+        if (has_core_event || (event->class != EVENT_CORE && event->class != EVENT_TOPDOWN))
+            continue;
+        core_event = event_attr(event, &event->parts.at[0], approach.mode);
+        core_event.config = event->class == EVENT_TOPDOWN ? TOPDOWN_SLOTS_CONFIG : core_event.config;
+        has_core_event = true;
+    }
+    pass->split = split_new(request->target, pass->reading_count, attachment->tasks.count, attachment->cpus.count,
+                            taps + has_core_event);
+    if (!pass->split || !plan_twins(attachment))
+        return ENOMEM;
+    TRY(add_roots(attachment, has_core_event ? &core_event : NULL));
+    struct trace_request trace = describe_trace(attachment, &attachment->cpus);
+    trace.census = &pass->split->census;
+    keep_counts_apart(attachment, &trace.dummy);
+    pass->trace = pass->split->trace = switch_trace_open(&trace);
+    return pass->trace ? 0 : errno;
+}
+
+struct condition attach_explain_split(const struct attachment *attachment)
+{
+    int cause = attachment->split_errno;
+
+    if (is_out_of_descriptors(cause))
+        return (struct condition){HWTALLY_STATUS_FAILED,
+                                  "there are too few file descriptors to tell threads apart, which takes one for each "
+                                  "counter, CPU and thread attached to; raise `ulimit -n`"};
+    if (!attachment->cpus.count)
+        return (struct condition){HWTALLY_STATUS_FAILED, "/sys/devices/system/cpu/online cannot be read; mount sysfs"};
+    if (cause == ENOMEM || (cause == EPERM && event_is_accepted(event_dummy_attr())))
+        return (struct condition){HWTALLY_STATUS_DENIED,
+                                  "there is too little lockable memory to tell threads apart; raise `ulimit -l`"};
+    return attach_explain(attachment, NULL, cause, NEED_USER_MODE);
+}
