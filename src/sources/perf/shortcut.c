@@ -77,7 +77,7 @@ static bool open_fault_ring(struct shortcut *shortcut, enum mode mode)
     attr.sample_period = 1;
     attr.disabled = 1;
     attr.exclude_kernel = attr.exclude_hv = mode == MODE_USER;
-    shortcut->fault_fd = event_open(&attr, 0, -1, -1);
+    shortcut->fault_fd = descriptor_keep(event_open(&attr, 0, -1, -1), shortcut->group->is_guest);
     shortcut->fault_limit = 0;
     if (shortcut->fault_fd < 0 || !ring_map(&shortcut->fault_ring, shortcut->fault_fd, 1, false))
         return false;
