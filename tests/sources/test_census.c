@@ -70,11 +70,9 @@ static void a_thread_keeps_its_row_when_exec_gives_it_the_first_id(void **state)
     be_born(census, 200, 202, 200);
     end(census, 200, 202, 3);
     end(census, 200, 200, 1);
-    note(census, (struct record){.type = PERF_RECORD_COMM,
-                                 .misc = PERF_RECORD_MISC_COMM_EXEC,
-                                 .pid = 200,
-                                 .tid = 200,
-                                 .name = "new"});
+    note(census,
+         (struct record){
+             .type = PERF_RECORD_COMM, .misc = PERF_RECORD_MISC_COMM_EXEC, .pid = 200, .tid = 200, .name = "new"});
     end(census, 200, 200, 2);
     require(census->threads.count == 4 && !census->has_strays);
     for (size_t i = 1; i < 4; i++) {

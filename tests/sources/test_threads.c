@@ -456,7 +456,13 @@ static void run_for_both_users(void **state)
     run_in_child(run_case, test);
 }
 
-#define for_both_users(body) {#body, run_for_both_users, NULL, NULL, &(struct test_case){body, false}}
+#define for_both_users(body)                                                                                           \
+    {                                                                                                                  \
+#body, run_for_both_users, NULL, NULL, &(struct test_case)                                                     \
+        {                                                                                                              \
+            body, false                                                                                                \
+        }                                                                                                              \
+    }
 
 int main(void)
 {

@@ -142,6 +142,12 @@ static bool has_newcomer(const struct task_list *before, const struct task_list 
     return false;
 }
 
+static void start_over(struct attachment *attachment)
+{
+    pass_release(attachment->pass);
+    attachment->groups = (struct map){0};
+}
+
 /* A thread born while we attach may or may not have inherited the counters, so then we start again. */
 static int attach_until_steady(struct attachment *attachment)
 {
@@ -162,8 +168,7 @@ static int attach_until_steady(struct attachment *attachment)
             return 0;
         if (attempt == TRIES)
             break;
-        pass_release(pass);
-        attachment->groups = (struct map){0};
+        start_over(attachment);
     }
     for (size_t i = 0; i < pass->reading_count; i++)
         condition_worsen(&pass->blanks[i].condition, unsteady);
@@ -177,15 +182,19 @@ static int attach_with_or_without_split(struct attachment *attachment)
     struct perf_pass *pass = attachment->pass;
     int code = attach_until_steady(attachment);
 
+    while (attach_shrink_rings(attachment, attachment->split_errno)) {
+        start_over(attachment);
+        code = attach_until_steady(attachment);
+    }
     if (code == HWTALLY_ERROR_LIMIT && attachment->splits && !attachment->split_errno)
         attachment->split_errno = EMFILE;
     if (!attachment->split_errno)
         return code;
-    pass_release(pass);
+    start_over(attachment);
     pass->threads = attach_explain_split(attachment);
-    attachment->groups = (struct map){0};
     attachment->splits = false;
     attachment->split_errno = 0;
+    attachment->halvings = 0;
     attachment->rotation_ns = attachment->request->rotation_ns;
     return attach_until_steady(attachment);
 }

@@ -21,6 +21,8 @@ struct attachment {
     bool leaves_out_children;
     uint64_t rotation_ns;
 
+    unsigned halvings; /* of the rings, where lockable memory is short */
+
     bool splits;
     struct cpu_list cpus; /* when it splits */
     int split_errno;      /* why it could not */
@@ -51,6 +53,8 @@ struct condition attach_explain(const struct attachment *attachment, const struc
 int attach_switch_records(struct attachment *attachment);
 /* Starts the census and the split, before any counter is opened. Gives 0 or an errno. */
 int attach_split(struct attachment *attachment);
+/* After a failure with `cause`: whether it is worth trying again, with rings that this has made smaller. */
+bool attach_shrink_rings(struct attachment *attachment, int cause);
 /* Why threads cannot be split, after that or a tap has failed. */
 struct condition attach_explain_split(const struct attachment *attachment);
 

@@ -16,10 +16,25 @@ static struct trace_request describe_trace(const struct attachment *attachment, 
                                     .task_count = attachment->tasks.count,
                                     .starts_at_exec = target->kind == HWTALLY_TARGET_COMMAND,
                                     .wants_switches = attachment->pass->from_records.count > 0,
-                                    .is_guest = target->is_guest};
+                                    .is_guest = target->is_guest,
+                                    .halvings = attachment->halvings};
 
     attach_inherit(attachment, &request.dummy);
     return request;
+}
+
+/* The room cannot be known beforehand: beside `ulimit -l` there is an allowance that all of a user's processes share.
+ */
+bool attach_shrink_rings(struct attachment *attachment, int cause)
+{
+    enum {
+        MOST_HALVINGS = 8
+    };
+
+    if ((cause != EPERM && cause != ENOMEM) || attachment->halvings == MOST_HALVINGS)
+        return false;
+    attachment->halvings++;
+    return true;
 }
 
 /* If switches cannot be recorded, the accounts stand in where they can. */
@@ -36,8 +51,10 @@ int attach_switch_records(struct attachment *attachment)
         struct own_switches *own = ARENA_NEW(&pass->arena, struct own_switches, 1);
         pass->own_switches = own && own_switches_open(own, host, wants_migrations, target->is_guest) ? own : NULL;
     } else {
-        struct trace_request request = describe_trace(attachment, &host->cpus);
-        pass->trace = switch_trace_open(&request);
+        do {
+            struct trace_request request = describe_trace(attachment, &host->cpus);
+            pass->trace = switch_trace_open(&request);
+        } while (!pass->trace && attach_shrink_rings(attachment, errno));
     }
     if (pass->own_switches || pass->trace)
         return 0;
@@ -146,7 +163,7 @@ static int add_roots(struct attachment *attachment, const struct perf_event_attr
 
 /* To save time at a switch the kernel swaps the events of two related threads, and their counts back, pairing them by
  * their order. From Linux 6.12 an event that asks for PERF_SAMPLE_READ turns that off. Before, the kernel's rotation
- * would upset the order, so we rotate instead wherever we can count on being tended. */
+ * would upset the order, so we rotate instead. */
 static void keep_counts_apart(struct attachment *attachment, struct perf_event_attr *dummy)
 {
     struct perf_event_attr attr = *dummy;
@@ -154,7 +171,7 @@ static void keep_counts_apart(struct attachment *attachment, struct perf_event_a
     attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
     if (event_is_accepted(attr))
         *dummy = attr;
-    else if (!attachment->rotation_ns && attachment->request->target->pid)
+    else if (!attachment->rotation_ns)
         attachment->rotation_ns = OWN_ROTATION_NS;
 }
 
@@ -183,7 +200,7 @@ int attach_split(struct attachment *attachment)
         has_core_event = true;
     }
     pass->split = split_new(request->target, pass->reading_count, attachment->tasks.count, attachment->cpus.count,
-                            taps + has_core_event);
+                            taps + has_core_event, attachment->halvings);
     if (!pass->split || !plan_twins(attachment))
         return ENOMEM;
     TRY(add_roots(attachment, has_core_event ? &core_event : NULL));

@@ -8,12 +8,11 @@
 enum {
     RING_BYTES = 256 << 10,    /* the counts of 4,600 threads */
     ALL_RINGS_BYTES = 3 << 20, /* what the switch trace leaves of 8 MiB */
-    SMALLEST_RING_BYTES = 4 << 10,
-    SMALLEST_OWN_RING_BYTES = 16 << 10,
+    SMALLEST_RING_BYTES = 16 << 10,
 };
 
 struct split *split_new(const struct target *target, size_t readings, size_t families, size_t cpus,
-                        size_t taps_per_site)
+                        size_t taps_per_site, unsigned halvings)
 {
     struct split *split = calloc(1, sizeof *split);
     size_t columns = readings + CLOCK_COUNT, rings = cpus * taps_per_site;
@@ -25,10 +24,10 @@ struct split *split_new(const struct target *target, size_t readings, size_t fam
     split->readings = readings;
     split->families = families;
     split->census.columns = columns;
-    split->ring_bytes = stream_ring_bytes(rings * families, ALL_RINGS_BYTES, SMALLEST_RING_BYTES, RING_BYTES);
-    split->shares_rings = families > 1 && split->ring_bytes < SMALLEST_OWN_RING_BYTES;
-    if (split->shares_rings)
-        split->ring_bytes = stream_ring_bytes(rings, ALL_RINGS_BYTES, SMALLEST_RING_BYTES, RING_BYTES);
+    split->shares_rings = families > 1 && rings * families * SMALLEST_RING_BYTES > (size_t)ALL_RINGS_BYTES >> halvings;
+    rings *= split->shares_rings ? 1 : families;
+    split->ring_bytes =
+        stream_shrink_ring(stream_ring_bytes(rings, ALL_RINGS_BYTES, SMALLEST_RING_BYTES, RING_BYTES), halvings);
     split->columns = ARENA_NEW(&split->census.arena, struct column, columns);
     split->wakes = ARENA_NEW(&split->census.arena, bool, families);
     split->totals = ARENA_NEW(&split->census.arena, struct sum, families * columns);

@@ -69,9 +69,10 @@ static inline struct sum *split_cell(const struct split *split, struct sum *tabl
 
 /* ---- split.c ---- */
 
-/* Gives NULL when memory runs out. `taps_per_site` is about how many there will be for each root and CPU. */
+/* Gives NULL when memory runs out. `taps_per_site` is about how many there will be for each root and CPU, and
+ * `halvings` shrinks their rings. */
 struct split *split_new(const struct target *target, size_t readings, size_t families, size_t cpus,
-                        size_t taps_per_site);
+                        size_t taps_per_site, unsigned halvings);
 void split_free(struct split *split);
 /* These two give 0 or an errno. An anchor is not inherited, which keeps the kernel from swapping the events of its root
  * with those of a child. */

@@ -41,6 +41,13 @@ size_t stream_ring_bytes(size_t rings, size_t all_bytes, size_t least, size_t mo
     return bytes;
 }
 
+size_t stream_shrink_ring(size_t bytes, unsigned halvings)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+
+    return bytes >> halvings > page ? bytes >> halvings : page;
+}
+
 void stream_prepare_attr(struct perf_event_attr *attr, size_t ring_bytes)
 {
     attr->sample_id_all = attr->use_clockid = attr->watermark = 1;
@@ -58,12 +65,10 @@ bool stream_open(struct stream *stream, bool is_guest)
 
 bool stream_add_ring(struct stream *stream, int fd, size_t bytes, struct stream_ring like, bool wakes)
 {
-    size_t pages = bytes / (size_t)sysconf(_SC_PAGESIZE);
     struct epoll_event interest = {.events = EPOLLIN | EPOLLET}; /* an event whose task has ended stays readable */
 
-    for (pages = pages ? pages : 1; !ring_map(&like.ring, fd, pages, true); pages /= 2)
-        if (pages == 1)
-            return false;
+    if (!ring_map(&like.ring, fd, bytes / (size_t)sysconf(_SC_PAGESIZE), true))
+        return false;
     if (LIST_PUSH(&stream->arena, &stream->rings, like))
         return !wakes || epoll_ctl(stream->epoll_fd, EPOLL_CTL_ADD, fd, &interest) == 0;
     ring_unmap(&like.ring);

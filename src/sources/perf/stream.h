@@ -43,10 +43,12 @@ struct stream {
 
 /* The largest ring of which `rings` fit in `all_bytes`, from `least` to `most`. */
 size_t stream_ring_bytes(size_t rings, size_t all_bytes, size_t least, size_t most);
+/* That size after some halvings, but a page at the least. */
+size_t stream_shrink_ring(size_t bytes, unsigned halvings);
 /* Makes an event write records that a stream can read, into a ring of that size. */
 void stream_prepare_attr(struct perf_event_attr *attr, size_t ring_bytes);
 
-/* These two give false with errno set. The ring is smaller than asked for if locked memory is short. */
+/* These two give false with errno set. */
 bool stream_open(struct stream *stream, bool is_guest);
 bool stream_add_ring(struct stream *stream, int fd, size_t bytes, struct stream_ring like, bool wakes);
 void stream_drain(struct stream *stream);

@@ -57,6 +57,7 @@ struct switch_trace *switch_trace_open(const struct trace_request *request)
     if (!trace)
         return NULL;
     trace->census = request->census;
+    ring_bytes = stream_shrink_ring(ring_bytes, request->halvings);
     stream_prepare_attr(&attr, ring_bytes);
     attr.task = 1;
     attr.context_switch = request->wants_switches;

@@ -11,7 +11,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Werror)
 
 # Static, so that they run few instructions before main.
-foreach(name init hold_slots loop phases)
+foreach(name init hold_slots loop phases team)
   add_executable(${name} ${name}.c)
   target_link_options(${name} PRIVATE -static -s)
 endforeach()
