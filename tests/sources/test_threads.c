@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "measure/context.h"
+#include "sources/perf/split.h"
 #include "support/support.h"
 #include "support/work.h"
 
@@ -450,6 +451,9 @@ static void run_case(void *data)
 static void run_for_both_users(void **state)
 {
     struct test_case *test = *state;
+
+    if (!kernel_reports_ends(sched_getcpu())) /* tests/emulated/test_threads.py has such a kernel */
+        skip();
 
     run_in_child(run_case, test);
     test->is_unprivileged = true;

@@ -19,7 +19,7 @@ static int keep_time_of_command(struct attachment *attachment)
         has_time |= pass->groups.at[i]->starts_at_exec && pass->groups.at[i]->class == EVENT_SOFTWARE;
     }
     int cause = is_counted && !has_time && attachment->tasks.count
-                    ? attach_clock(attachment, (struct site){attachment->tasks.at[0], -1, 0}, NULL, &clock)
+                    ? attach_clock(attachment, (struct site){attachment->tasks.at[0], -1, 0, false}, NULL, &clock)
                     : 0;
     return is_out_of_descriptors(cause) ? attach_fail_for_descriptors(attachment) : 0;
 }
@@ -253,7 +253,7 @@ void pass_release(struct perf_pass *pass)
     if (pass->trace)
         switch_trace_close(pass->trace, in_own_process);
     if (pass->split)
-        split_free(pass->split);
+        split_free(pass->split, in_own_process);
     pass->split = NULL;
     pass->groups.count = pass->from_records.count = pass->from_accounts.count = 0;
     pass->own_switches = NULL;

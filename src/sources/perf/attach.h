@@ -33,6 +33,7 @@ struct site {
     pid_t task;      /* 0 for the calling thread, -1 for all */
     int cpu;         /* -1 for any */
     uint32_t family; /* the task's place among the tasks */
+    bool is_tap;
 };
 
 /* ---- counters.c ---- */

@@ -84,24 +84,34 @@ static bool is_tapped(const struct attachment *attachment, const struct channel 
            approach->method == METHOD_COUNTER;
 }
 
-/* Whether twins can have the core events without taking slots from the taps. */
-static bool core_events_fit_twice(struct attachment *attachment)
+/* Twins never turn an exact total into an estimate. Where it is one anyway, and nothing else tells the threads apart,
+ * they take turns with the taps. */
+static bool twins_may_have_core_events(struct attachment *attachment)
 {
     const struct pass_request *request = attachment->request;
     const struct metric *counters[GROUP_MOST_EVENTS];
     struct approach approach;
     size_t count = 0;
+    unsigned group = 0;
 
     for (const struct channel *channel = request->channels; channel < request->channels + request->channel_count;
          channel++) {
         if (event_of(channel->counter)->class != EVENT_CORE || !is_tapped(attachment, channel, &approach))
             continue;
+        if (count && channel->group != group)
+            return !attachment->pass->split->has_reports;
         if (count == COUNT_OF(counters))
             return false;
+        group = channel->group;
         counters[count++] = channel->counter;
         counters[count++] = channel->counter;
     }
     return count && perf_fits(attachment->pass->perf, counters, count, request->target);
+}
+
+static bool count_together(const struct twin_part *a, const struct twin_part *b)
+{
+    return a->is_on_core && b->is_on_core && a->pmu == b->pmu && a->group == b->group;
 }
 
 /* A breakpoint takes its slot when it is opened, so the twin of one either fits or is refused. */
@@ -109,7 +119,8 @@ static bool plan_twins(struct attachment *attachment)
 {
     const struct pass_request *request = attachment->request;
     struct split *split = attachment->pass->split;
-    bool may_take_slots = !split->is_command, has_core_slots = may_take_slots && core_events_fit_twice(attachment);
+    bool may_take_slots = !split->is_command || !split->has_reports,
+         has_core_slots = may_take_slots && twins_may_have_core_events(attachment);
     struct approach approach;
 
     for (size_t i = 0; i < request->channel_count; i++) {
@@ -120,8 +131,13 @@ static bool plan_twins(struct attachment *attachment)
         if (!has_twin || !is_tapped(attachment, &request->channels[i], &approach))
             continue;
         for (size_t k = 0; k < event->parts.count; k++) {
-            struct twin_part part = {event_attr(event, &event->parts.at[k], approach.mode),
-                                     (uint32_t)(request->channels[i].first - attachment->pass->first)};
+            struct twin_part part = {.attr = event_attr(event, &event->parts.at[k], approach.mode),
+                                     .column = (uint32_t)(request->channels[i].first - attachment->pass->first),
+                                     .pmu = event->parts.at[k].pmu,
+                                     .group = request->channels[i].group,
+                                     .is_on_core = event->class == EVENT_CORE};
+            while (part.leader < split->twin_parts.count && !count_together(&split->twin_parts.at[part.leader], &part))
+                part.leader++;
             if (!LIST_PUSH(&split->census.arena, &split->twin_parts, part))
                 return false;
         }
@@ -175,6 +191,29 @@ static void keep_counts_apart(struct attachment *attachment, struct perf_event_a
         attachment->rotation_ns = OWN_ROTATION_NS;
 }
 
+/* Gives 0 or an errno. */
+static int open_census(struct attachment *attachment)
+{
+    enum {
+        BELL_HALVINGS = 4
+    }; /* its records are not needed */
+    struct split *split = attachment->pass->split;
+    struct trace_request census = describe_trace(attachment, &attachment->cpus), bell = census;
+
+    census.census = &split->census;
+    if (split->has_reports)
+        keep_counts_apart(attachment, &census.dummy);
+    attachment->pass->trace = split->trace = switch_trace_open(&census);
+    if (!split->trace || split->has_reports || !split->twin_parts.count)
+        return split->trace ? 0 : errno;
+    bell.wants_switches = false;
+    bell.wakes_at_once = true;
+    bell.halvings += BELL_HALVINGS;
+    split->bell = switch_trace_open(&bell);
+    return split->bell && stream_wake_with(switch_trace_stream(split->trace), switch_trace_stream(split->bell)) ? 0
+                                                                                                                : errno;
+}
+
 int attach_split(struct attachment *attachment)
 {
     const struct pass_request *request = attachment->request;
@@ -188,6 +227,8 @@ int attach_split(struct attachment *attachment)
     if (!attachment->cpus.count && !root_read_cpus(&pass->perf->host->root, &attachment->scratch, &attachment->cpus,
                                                    "/sys/devices/system/cpu/online"))
         return errno;
+    if (!attachment->cpus.count)
+        return ENOENT;
     for (size_t i = 0; i < request->channel_count; i++) {
         const struct event *event = event_of(request->channels[i].counter);
         if (!is_tapped(attachment, &request->channels[i], &approach))
@@ -201,14 +242,13 @@ int attach_split(struct attachment *attachment)
     }
     pass->split = split_new(request->target, pass->reading_count, attachment->tasks.count, attachment->cpus.count,
                             taps + has_core_event, attachment->halvings);
-    if (!pass->split || !plan_twins(attachment))
+    if (!pass->split)
+        return ENOMEM;
+    pass->split->has_reports = !taps || kernel_reports_ends(attachment->cpus.at[0]);
+    if (!plan_twins(attachment))
         return ENOMEM;
     TRY(add_roots(attachment, has_core_event ? &core_event : NULL));
-    struct trace_request trace = describe_trace(attachment, &attachment->cpus);
-    trace.census = &pass->split->census;
-    keep_counts_apart(attachment, &trace.dummy);
-    pass->trace = pass->split->trace = switch_trace_open(&trace);
-    return pass->trace ? 0 : errno;
+    return open_census(attachment);
 }
 
 struct condition attach_explain_split(const struct attachment *attachment)

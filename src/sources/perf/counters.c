@@ -19,11 +19,6 @@ void attach_inherit(const struct attachment *attachment, struct perf_event_attr 
         event_inherit_to_threads_only(attr);
 }
 
-static bool is_tap(struct site site)
-{
-    return site.task > 0 && site.cpu >= 0;
-}
-
 /* Gives 0 or an errno, which is the split's fault and not the event's. */
 static int add_tap(struct attachment *attachment, struct tap tap, struct site site)
 {
@@ -40,7 +35,7 @@ static int open_in_group(struct attachment *attachment, struct group *group, str
     attr.disabled |= is_leader;
     if (site.task > 0)
         attach_inherit(attachment, &attr);
-    if (is_tap(site))
+    if (site.is_tap)
         split_prepare_tap(attachment->pass->split, &attr);
     attr.enable_on_exec = is_leader && group->starts_at_exec && group->turn == 0;
     if (group->class == EVENT_CORE && attachment->uses_shortcuts)
@@ -70,7 +65,7 @@ static struct group *group_for(struct attachment *attachment, enum event_class c
         return NULL;
     group->class = class;
     group->is_inherited = site.task > 0;
-    group->has_taps = is_tap(site);
+    group->has_taps = site.is_tap;
     group->is_guest = attachment->request->target->is_guest;
     group->starts_at_exec = site.task > 0 && attachment->request->target->kind == HWTALLY_TARGET_COMMAND;
     return group;
@@ -91,7 +86,7 @@ int attach_clock(struct attachment *attachment, struct site site, const struct p
         return clock ? 0 : ENOMEM;
     clock->is_clock = true;
     int cause = open_in_group(attachment, clock, attr, site, MODE_USER);
-    if (!cause && is_tap(site)) {
+    if (!cause && site.is_tap) {
         uint32_t column = split_clock_column(attachment->pass->split, core_event ? CORE_CLOCK : SOFTWARE_CLOCK);
         cause = add_tap(attachment, (struct tap){clock->events.at[0].fd, site.family, column}, site);
     }
@@ -165,9 +160,9 @@ static int open_part(struct attachment *attachment, const struct channel *channe
         outlet.event = (uint32_t)group->events.count;
         cause = open_in_group(attachment, group, attr, site, mode);
     }
-    if (!cause && is_tap(site))
+    if (!cause && site.is_tap)
         cause = add_tap(attachment, (struct tap){group->events.at[outlet.event].fd, site.family, outlet.reading}, site);
-    if (!cause && is_tap(site))
+    if (!cause && site.is_tap)
         cause = time_tap(attachment, group, attr, site, outlet);
     attachment->pass->has_later_parts |= outlet.is_later_part;
     return cause ? cause : LIST_PUSH(&attachment->pass->arena, &group->outlets, outlet) ? 0 : ENOMEM;
@@ -231,20 +226,22 @@ int attach_counter(struct attachment *attachment, const struct channel *channel,
 {
     const struct event *event = event_of(channel->counter);
     const struct cpu_list *cpus = &attachment->pass->perf->host->cpus;
+    bool is_per_cpu = attachment->splits && attachment->pass->split->has_reports;
     size_t instance = 0;
 
     if (event_counts_system_only(event)) {
         for (const struct event_part *part = event->parts.at; part < event->parts.at + event->parts.count; part++)
             for (size_t i = 0; i < part->pmu->cpus.count; i++)
-                TRY(open_at(attachment, channel, approach, part, (struct site){-1, part->pmu->cpus.at[i], 0},
+                TRY(open_at(attachment, channel, approach, part, (struct site){-1, part->pmu->cpus.at[i], 0, false},
                             instance++));
     } else if (channel->offer.layout == LAYOUT_CPUS) {
         for (size_t i = 0; i < cpus->count; i++)
-            TRY(open_at(attachment, channel, approach, NULL, (struct site){-1, cpus->at[i], 0}, i));
+            TRY(open_at(attachment, channel, approach, NULL, (struct site){-1, cpus->at[i], 0, false}, i));
     } else {
         for (uint32_t i = 0; i < attachment->tasks.count; i++)
-            for (size_t k = 0; k < (attachment->splits ? attachment->cpus.count : 1); k++) {
-                struct site site = {attachment->tasks.at[i], attachment->splits ? attachment->cpus.at[k] : -1, i};
+            for (size_t k = 0; k < (is_per_cpu ? attachment->cpus.count : 1); k++) {
+                struct site site = {attachment->tasks.at[i], is_per_cpu ? attachment->cpus.at[k] : -1, i,
+                                    attachment->splits};
                 TRY(open_at(attachment, channel, approach, NULL, site, 0));
             }
     }

@@ -307,6 +307,8 @@ struct upkeep perf_tend(void *opaque, uint64_t now_ns)
     struct upkeep upkeep = {-1, UINT64_MAX};
 
     pass_note_cpu_time(pass);
+    if (pass->split && pass->split->bell) /* first, so that a birth which the census has yet to see rings again */
+        switch_trace_drain(pass->split->bell);
     if (pass->trace) {
         switch_trace_drain(pass->trace);
         upkeep.fd = switch_trace_stream(pass->trace)->epoll_fd;

@@ -2,6 +2,7 @@
  *
  * A thread that has ended was reported by the kernel. A root never is, nor is a thread that still lives, so those are
  * worked out from what is left of their family's total where that is certain, and otherwise read from their twins.
+ * Where the kernel reports nothing, all but a lone root are read from their twins.
  */
 #include <string.h>
 
@@ -11,6 +12,8 @@
 
 #define LAST_COUNTS_WAIT_NS (20 * NS_PER_MS)
 #define LAST_COUNTS_PAUSE_NS (NS_PER_MS / 4)
+#define NO_REPORTS "this kernel does not report a thread's counts when it ends"
+#define TO_HAVE_REPORTS "update the kernel"
 #define TO_KEEP_UP "give hwtally a CPU of its own, or in a program wait with hwtally_query_follow"
 
 static const struct condition threads_lost = {
@@ -25,6 +28,12 @@ static const struct condition inseparable = {
 static const struct condition seen_late = {
     HWTALLY_STATUS_PARTIAL, "the thread outlived the measurement, and its first moments are left out; measure until "
                             "it ends, or attach after it has started"};
+
+static const struct condition unreported_and_seen_late = {HWTALLY_STATUS_PARTIAL, NO_REPORTS
+                                                          ", so its first moments are left out; " TO_HAVE_REPORTS};
+static const struct condition unreported = {
+    HWTALLY_STATUS_NOT_COUNTED, NO_REPORTS ", and this one could have no counter of its own, for lack of time, slots "
+                                           "or descriptors; ask for half as many hardware events, or " TO_HAVE_REPORTS};
 
 /* One family's part of one column. */
 struct ledger {
@@ -62,7 +71,9 @@ static bool is_reported(const struct split *split, const struct census_thread *t
 
 static bool lacks_a_report(const struct split *split, const struct census_thread *thread)
 {
-    for (size_t i = 0; !thread->is_root && !thread->is_late && i < split->census.columns; i++)
+    if (!split->has_reports || thread->is_root || thread->is_late)
+        return false;
+    for (size_t i = 0; i < split->census.columns; i++)
         if (split->columns[i].has_taps && !is_reported(split, thread, i))
             return true;
     return false;
@@ -173,6 +184,14 @@ static void grant_by_subtraction(struct division *division, size_t column, struc
     }
 }
 
+static bool has_waited(const struct split *split, size_t family, size_t reading)
+{
+    enum split_clock clock = split->columns[reading].clock;
+
+    return clock && split_cell(split, split->totals, family, split_clock_column(split, clock))->running_ns >
+                        split_cell(split, split->totals, family, reading)->running_ns;
+}
+
 /* Where the twins leave nothing over they have missed nothing, and the threads without one have counted nothing. */
 static void estimate_the_rest(struct division *division, size_t column, struct portion *portions)
 {
@@ -186,13 +205,15 @@ static void estimate_the_rest(struct division *division, size_t column, struct p
         }
     for (size_t i = 0; i < split->census.threads.count; i++) {
         const struct ledger *ledger = &division->ledgers[threads[i].family];
-        bool may_wait = column >= split->readings || split->columns[column].clock;
+        bool may_wait = column >= split->readings || has_waited(split, threads[i].family, column);
         bool is_all_told = division->is_census_whole && !may_wait && ledger->twins_count == ledger->rest.count;
         bool has_ended = threads[i].ended_ns && threads[i].ended_ns <= split->ended_ns;
         if (portions[i].basis == FROM_TWIN && !threads[i].is_root && !is_all_told)
-            portions[i].amount.condition = seen_late;
+            portions[i].amount.condition = split->has_reports ? seen_late : unreported_and_seen_late;
         else if (portions[i].basis == UNKNOWN && is_all_told)
             portions[i] = (struct portion){.basis = CERTAIN};
+        else if (portions[i].basis == UNKNOWN && !split->has_reports)
+            portions[i].amount = (struct amount){.condition = unreported};
         else if (portions[i].basis == UNKNOWN)
             portions[i].amount = (struct amount){
                 .condition = (threads[i].is_root || has_ended) && ledger->has_loss ? count_lost : inseparable};
@@ -214,7 +235,7 @@ static void divide_counter(struct division *division, size_t reading)
     divide_column(division, reading, division->portions);
     for (size_t i = 0; clocks && i < split->census.threads.count; i++) {
         struct amount *amount = &division->portions[i].amount;
-        if (division->portions[i].basis != CERTAIN)
+        if (division->portions[i].basis != CERTAIN || !has_waited(split, split->census.threads.at[i].family, reading))
             continue;
         if (clocks[i].basis != CERTAIN)
             *amount = clocks[i].amount;

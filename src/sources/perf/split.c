@@ -33,13 +33,15 @@ struct split *split_new(const struct target *target, size_t readings, size_t fam
     split->totals = ARENA_NEW(&split->census.arena, struct sum, families * columns);
     if (split->columns && split->wakes && split->totals)
         return split;
-    split_free(split);
+    split_free(split, true);
     return NULL;
 }
 
-void split_free(struct split *split)
+void split_free(struct split *split, bool in_own_process)
 {
     twins_close(split);
+    if (split->bell)
+        switch_trace_close(split->bell, in_own_process);
     for (size_t i = 0; i < split->anchors.count; i++)
         close(split->anchors.at[i]);
     arena_free(&split->census.arena);
@@ -61,7 +63,7 @@ int split_open_anchor(struct split *split, struct perf_event_attr attr, pid_t ro
 void split_prepare_tap(const struct split *split, struct perf_event_attr *attr)
 {
     stream_prepare_attr(attr, split->ring_bytes);
-    attr->inherit_stat = 1;
+    attr->inherit_stat = split->has_reports;
 }
 
 /* A thread that ends writes to the rings of all CPUs, and only the writers of one event take turns. So a ring that
@@ -76,6 +78,8 @@ int split_add_tap(struct split *split, struct tap tap, int cpu)
     if (!key || !LIST_PUSH(arena, &split->taps, tap))
         return ENOMEM;
     split->columns[tap.column].has_taps = true;
+    if (!split->has_reports)
+        return 0;
     if (split->shares_rings && map_get_index(&split->shared_rings, key, &ring_fd))
         return ioctl(tap.fd, PERF_EVENT_IOC_SET_OUTPUT, (int)ring_fd) == 0 ? 0 : errno;
     *wakes = true;

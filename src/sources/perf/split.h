@@ -33,12 +33,18 @@ struct tap {
 struct twin_part {
     struct perf_event_attr attr;
     uint32_t column;
+    uint32_t leader;       /* the part that leads its group, which may be itself */
+    const struct pmu *pmu; /* of a core event */
+    unsigned group;
+    bool is_on_core;
 };
 
 struct split {
     struct census census; /* its arena holds the rest */
     struct switch_trace *trace;
     bool is_command, is_guest;
+    bool has_reports;          /* without them taps need no ring and no CPU, and each thread needs a twin */
+    struct switch_trace *bell; /* then: wakes us at every birth */
     size_t readings, families;
     struct column *columns;
 
@@ -73,7 +79,7 @@ static inline struct sum *split_cell(const struct split *split, struct sum *tabl
  * `halvings` shrinks their rings. */
 struct split *split_new(const struct target *target, size_t readings, size_t families, size_t cpus,
                         size_t taps_per_site, unsigned halvings);
-void split_free(struct split *split);
+void split_free(struct split *split, bool in_own_process);
 /* These two give 0 or an errno. An anchor is not inherited, which keeps the kernel from swapping the events of its root
  * with those of a child. */
 int split_open_anchor(struct split *split, struct perf_event_attr attr, pid_t root);
@@ -89,9 +95,14 @@ void split_end(struct split *split);
  * The taps must have stopped, and no more counts are reported after this. */
 void split_read_settled(struct split *split, const bool *wanted, struct sum *settled);
 
+/* ---- reports.c ---- */
+
+/* `cpu` is any that is online. Gives true if it cannot be tried. */
+bool kernel_reports_ends(int cpu);
+
 /* ---- twins.c ---- */
 
-/* Opens twins on the threads that have none yet, and closes those that are no longer needed. */
+/* Opens twins on the threads that have none yet, and closes those of threads that have ended. */
 void twins_visit(struct split *split);
 /* Visits now and then, and gives the time of the next visit. */
 uint64_t twins_tend(struct split *split, uint64_t now_ns);

@@ -76,6 +76,12 @@ bool stream_add_ring(struct stream *stream, int fd, size_t bytes, struct stream_
     return false;
 }
 
+bool stream_wake_with(struct stream *stream, const struct stream *other)
+{
+    return epoll_ctl(stream->epoll_fd, EPOLL_CTL_ADD, other->epoll_fd,
+                     &(struct epoll_event){.events = EPOLLIN | EPOLLET}) == 0;
+}
+
 /* Gives false for a record that is of no use. */
 static bool parse_body(const struct ring *ring, uint64_t at, struct record *record)
 {

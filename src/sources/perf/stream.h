@@ -51,6 +51,8 @@ void stream_prepare_attr(struct perf_event_attr *attr, size_t ring_bytes);
 /* These two give false with errno set. */
 bool stream_open(struct stream *stream, bool is_guest);
 bool stream_add_ring(struct stream *stream, int fd, size_t bytes, struct stream_ring like, bool wakes);
+/* Makes the stream readable whenever the other is. Gives false with errno set. */
+bool stream_wake_with(struct stream *stream, const struct stream *other);
 void stream_drain(struct stream *stream);
 void stream_unmap_counts(struct stream *stream);
 void stream_close(struct stream *stream, bool in_own_process);

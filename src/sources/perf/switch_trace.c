@@ -59,6 +59,7 @@ struct switch_trace *switch_trace_open(const struct trace_request *request)
     trace->census = request->census;
     ring_bytes = stream_shrink_ring(ring_bytes, request->halvings);
     stream_prepare_attr(&attr, ring_bytes);
+    attr.wakeup_watermark = request->wakes_at_once ? 1 : attr.wakeup_watermark;
     attr.task = 1;
     attr.context_switch = request->wants_switches;
     attr.comm = attr.comm_exec = request->census != NULL;

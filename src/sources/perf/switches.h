@@ -42,6 +42,7 @@ struct trace_request {
     const pid_t *tasks;
     size_t task_count;
     bool starts_at_exec, wants_switches, is_guest;
+    bool wakes_at_once;    /* and not only when a ring is filling up */
     unsigned halvings;     /* of its rings, where lockable memory is short */
     struct census *census; /* which is told of every record; or NULL */
 };

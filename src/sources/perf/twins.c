@@ -1,4 +1,4 @@
-/* twins.c: counters on single threads, for those that are still alive when the span ends. */
+/* twins.c: counters on single threads, for those that the kernel will not report. */
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -11,22 +11,30 @@
 
 struct twin {
     size_t count;
-    int fds[]; /* for each of the twin parts; -1 where it would not open */
+    struct twin_event {
+        int fd; /* -1 if it would not open, or has been closed */
+        bool has_last_values;
+        struct event_values last_values;
+    } events[]; /* for each of the twin parts */
 };
 
-static void close_twin(struct census_thread *thread)
+static void close_twin(struct twin *twin, bool keeps_values)
 {
-    for (size_t i = 0; i < thread->twin->count; i++)
-        if (thread->twin->fds[i] >= 0)
-            close(thread->twin->fds[i]);
-    thread->twin = NULL;
+    for (struct twin_event *event = twin->events; event < twin->events + twin->count; event++) {
+        if (event->fd < 0)
+            continue;
+        event->has_last_values = keeps_values && event_read(event->fd, &event->last_values);
+        close(event->fd);
+        event->fd = -1;
+    }
 }
 
 /* Gives false if there is no room for more. Twins leave the upper half of the descriptors alone. */
 static bool open_twin(struct split *split, uint32_t place, rlim_t descriptors)
 {
     struct census_thread *thread = &split->census.threads.at[place];
-    struct twin *twin = arena_array(&split->census.arena, 1, sizeof *twin + split->twin_parts.count * sizeof(int));
+    struct twin *twin =
+        arena_array(&split->census.arena, 1, sizeof *twin + split->twin_parts.count * sizeof *twin->events);
 
     if (!twin || !LIST_PUSH(&split->census.arena, &split->twinned, place))
         return false;
@@ -34,14 +42,17 @@ static bool open_twin(struct split *split, uint32_t place, rlim_t descriptors)
     for (size_t i = 0; i < split->twin_parts.count; i++) {
         struct perf_event_attr attr = split->twin_parts.at[i].attr;
         attr.read_format = EVENT_READ_FORMAT;
-        attr.disabled = !split->began_ns;
-        int fd = descriptor_keep(event_open(&attr, (pid_t)thread->tid, -1, -1), split->is_guest);
+        attr.disabled = thread->is_root;
+        attr.enable_on_exec = thread->is_root && split->is_command;
+        uint32_t leader = split->twin_parts.at[i].leader;
+        int fd = event_open(&attr, (pid_t)thread->tid, -1, leader < i ? twin->events[leader].fd : -1);
+        fd = descriptor_keep(fd, split->is_guest);
         if (fd < 0 ? is_out_of_descriptors(errno) : (rlim_t)fd > descriptors / 2) {
             if (fd >= 0)
                 close(fd);
             return false;
         }
-        twin->fds[twin->count++] = fd;
+        twin->events[twin->count++].fd = fd;
     }
     return true;
 }
@@ -55,7 +66,7 @@ void twins_visit(struct split *split)
     for (size_t i = 0; i < split->twinned.count; i++) {
         struct census_thread *thread = &threads[split->twinned.at[i]];
         if (thread->ended_ns && !thread->is_root)
-            close_twin(thread);
+            close_twin(thread->twin, !split->has_reports);
         else
             split->twinned.at[kept++] = split->twinned.at[i];
     }
@@ -63,8 +74,9 @@ void twins_visit(struct split *split)
     bool has_room = split->twin_parts.count && split->next_newborn < split->census.threads.count &&
                     getrlimit(RLIMIT_NOFILE, &limit) == 0;
     for (size_t i = split->next_newborn; has_room && i < split->census.threads.count; i++) {
-        bool ends_with_span = split->is_command && threads[i].process == 0;
-        if (!threads[i].ended_ns && !ends_with_span)
+        bool needs_none =
+            split->has_reports && split->is_command && threads[i].process == 0; /* it ends with the span */
+        if (!threads[i].ended_ns && !needs_none)
             has_room = open_twin(split, (uint32_t)i, limit.rlim_cur);
     }
     split->next_newborn = split->census.threads.count;
@@ -74,6 +86,10 @@ uint64_t twins_tend(struct split *split, uint64_t now_ns)
 {
     if (!split->twin_parts.count || split->census.is_over)
         return UINT64_MAX;
+    if (split->bell) {
+        twins_visit(split);
+        return UINT64_MAX;
+    }
     if (now_ns >= split->next_visit_ns) {
         twins_visit(split);
         split->next_visit_ns = now_ns + (split->is_command ? COMMAND_VISIT_NS : PROCESS_VISIT_NS);
@@ -84,10 +100,12 @@ uint64_t twins_tend(struct split *split, uint64_t now_ns)
 /* The first part of a hybrid event starts last and stops first, so that it has been enabled the shortest. */
 void twins_enable(const struct split *split, bool enable)
 {
+    if (enable && split->is_command) /* exec does that */
+        return;
     for (size_t i = 0; i < split->twinned.count; i++) {
         const struct twin *twin = split->census.threads.at[split->twinned.at[i]].twin;
         for (size_t k = 0; k < twin->count; k++) {
-            int fd = twin->fds[enable ? twin->count - 1 - k : k];
+            int fd = twin->events[enable ? twin->count - 1 - k : k].fd;
             if (fd >= 0)
                 ioctl(fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
         }
@@ -100,10 +118,12 @@ bool twin_read(const struct split *split, const struct twin *twin, size_t column
 
     *amount = (struct amount){0};
     for (size_t i = 0; twin && i < split->twin_parts.count; i++) {
-        struct event_values values;
         if (split->twin_parts.at[i].column != column)
             continue;
-        if (i >= twin->count || !event_read(twin->fds[i], &values))
+        if (i >= twin->count)
+            return false;
+        struct event_values values = twin->events[i].last_values;
+        if (!twin->events[i].has_last_values && !event_read(twin->events[i].fd, &values))
             return false;
         amount->count += values.count;
         amount->running_ns += values.running_ns;
@@ -119,6 +139,6 @@ bool twin_read(const struct split *split, const struct twin *twin, size_t column
 void twins_close(struct split *split)
 {
     for (size_t i = 0; i < split->twinned.count; i++)
-        close_twin(&split->census.threads.at[split->twinned.at[i]]);
+        close_twin(split->census.threads.at[split->twinned.at[i]].twin, false);
     split->twinned.count = 0;
 }
