@@ -25,6 +25,7 @@ enum {
 struct probe {
     struct hwtally *tally;
     const struct source *source;
+    void *self;
     struct target target;
     struct channel channels[MOST_CHANNELS];
     size_t count;
@@ -36,7 +37,7 @@ struct probe {
 };
 
 /* `names` ends with NULL. */
-static void probe_begin(struct probe *probe, struct target target, const char *const *names)
+static void probe_find(struct probe *probe, struct target target, const char *const *names)
 {
     const struct metric *counter;
 
@@ -44,14 +45,26 @@ static void probe_begin(struct probe *probe, struct target target, const char *c
     assert_ok(catalog_find(&probe->tally->catalog, "cs", SEARCH_QUICK, NULL, &counter, &test_error));
     const struct source_instance *perf = counter->source;
     probe->source = perf->source;
+    probe->self = perf->self;
     for (; names[probe->count]; probe->count++) {
         assert_ok(catalog_find(&probe->tally->catalog, names[probe->count], SEARCH_QUICK, NULL, &counter, &test_error));
         probe->channels[probe->count] =
             (struct channel){counter, probe->source->offer(perf->self, counter, &target, false), 0, probe->count};
     }
-    struct pass_request request = {&probe->target, probe->channels, probe->count, 0, 1};
-    assert_ok(probe->source->open(perf->self, &request, &probe->pass, &test_error));
+}
+
+static void probe_open(struct probe *probe, uint64_t rotation_ns)
+{
+    struct pass_request request = {&probe->target, probe->channels, probe->count, rotation_ns, 1};
+
+    assert_ok(probe->source->open(probe->self, &request, &probe->pass, &test_error));
     assert_ok(probe->source->begin(probe->pass, &probe->span, clock_now_ns(), &test_error));
+}
+
+static void probe_begin(struct probe *probe, struct target target, const char *const *names)
+{
+    probe_find(probe, target, names);
+    probe_open(probe, 0);
 }
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -281,6 +294,46 @@ static void several_living_newborns_are_partial_or_have_no_number(void)
     probe_close(&probe);
 }
 
+/* Software events pose as core events here, so that hwtally has them take turns on a machine without a PMU. */
+static void each_thread_has_its_own_coverage(void)
+{
+    static const struct block core = {.name = "cpu", .rotates = true};
+    struct metric counters[2];
+    struct event events[2];
+    struct worker workers[2];
+    struct probe probe;
+
+    probe_find(&probe, split_process(0), NAMES("page-faults:u", "minor-faults:u", "task-clock"));
+    for (unsigned i = 0; i < 2; i++) {
+        counters[i] = *probe.channels[i].counter;
+        events[i] = *event_of(&counters[i]);
+        events[i].class = EVENT_CORE;
+        counters[i].encoding = &events[i];
+        counters[i].block = &core;
+        probe.channels[i].counter = &counters[i];
+        probe.channels[i].group = i;
+    }
+    probe_open(&probe, NS_PER_MS);
+    for (size_t turn = 0; turn < 2; turn++) { /* one thread lives and ends in each */
+        probe.source->tend(probe.pass, clock_now_ns() + turn * 100 * NS_PER_SECOND);
+        worker_start(&workers[turn]);
+        worker_touch(&workers[turn], 3000);
+        worker_stop(&workers[turn]);
+    }
+    probe_end(&probe);
+    for (size_t reading = 0; reading < 2; reading++) {
+        const struct amount *seen = amount_of(&probe, 1 + reading, reading);
+        const struct amount *unseen = amount_of(&probe, 2 - reading, reading), *root = amount_of(&probe, 0, reading);
+        assert_in_range(seen->count, 3000, 3000 + SLACK);
+        assert_int_equal(seen->missed_ns, 0);
+        assert_int_equal(unseen->count + unseen->running_ns, 0);
+        assert_near((double)unseen->missed_ns, (double)amount_of(&probe, 2 - reading, 2)->count, 0.01);
+        assert_int_equal(root->running_ns + seen->running_ns, probe.stop[reading].running_ns);
+        assert_int_equal(root->missed_ns + unseen->missed_ns, probe.stop[reading].missed_ns);
+    }
+    probe_close(&probe);
+}
+
 static void *touch_ten(void *tid)
 {
     work_touch(10);
@@ -475,6 +528,7 @@ int main(void)
         for_both_users(switches_and_migrations_are_the_threads_own),
         for_both_users(roots_and_a_lone_living_newborn_are_exact),
         for_both_users(several_living_newborns_are_partial_or_have_no_number),
+        for_both_users(each_thread_has_its_own_coverage),
         for_both_users(lost_records_show_as_statuses),
         for_both_users(many_roots_keep_their_shares),
         for_both_users(a_pass_without_channels_takes_the_census),
