@@ -9,7 +9,8 @@
  * - A context may be shared by threads. Any other object is used by one thread at a time, and freed before its context.
  * - Queries survive a fork. If another thread may have been making a query or a list at that moment, the child must
  *   open a context of its own to make more.
- * - The library never exits, aborts, installs a signal handler, starts a thread or prints unasked.
+ * - The library never exits, aborts, installs a signal handler or prints unasked. It starts threads only for a tracker
+ *   and to read GPUs, and those take no signals.
  */
 #ifndef HWTALLY_H
 #define HWTALLY_H
@@ -32,7 +33,9 @@ extern "C" {
 struct hwtally;
 struct hwtally_list;
 struct hwtally_query;
+struct hwtally_report;
 struct hwtally_scope;
+struct hwtally_tracker;
 
 /* The version of the library that is loaded, which may be newer than HWTALLY_VERSION. */
 HWTALLY_API const char *hwtally_version(void);
@@ -85,8 +88,8 @@ enum hwtally_data_type {
     HWTALLY_TYPE_BOOL = 4,
 };
 
-/* One row of a result. Its size is fixed for good. `metric` and `unit` live as long as the query; the other
- * pointers until the query's next read, peek or lap. */
+/* One row of a result. Its size is fixed for good. Its pointers live until the query's next begin, read, peek or lap;
+ * `unit` lives as long as the query, and so does `metric` unless it names a thread or a process. */
 struct hwtally_value {
     const char *metric;                /* as asked for, or as expanded from a glob or set */
     const struct hwtally_scope *scope; /* NULL for the total */
@@ -208,10 +211,14 @@ struct hwtally_metric {
 struct hwtally_list_options {
     size_t size;
     uint64_t flags;
+    int64_t pid; /* whose threads `thread#*` and `worker-thread#*` stand for; 0 is the caller */
 };
 
 #define HWTALLY_LIST_DETAILS UINT64_C(0x1)
 #define HWTALLY_LIST_HIDDEN UINT64_C(0x2) /* also the counters that a catalog hides */
+/* One name for each kind of label, as in `worker-thread#*`, in place of one for each thread. */
+#define HWTALLY_LIST_FOLD_THREADS UINT64_C(0x4)
+#define HWTALLY_LIST_NO_THREADS UINT64_C(0x8) /* look at no process, and leave those names as they are */
 
 /* Lists the metrics that names, globs and sets stand for, or with NULL all of them. A status of ok means that the
  * counters were really opened, and ran. */
@@ -248,16 +255,38 @@ enum hwtally_target {
     HWTALLY_TARGET_SYSTEM = 3,  /* every CPU */
 };
 
+/* The values of one tick: a gauge's level, and a counter's change since the tick before. */
+struct hwtally_sample {
+    uint64_t number; /* from 0 */
+    double time;     /* in seconds since the first */
+    uint64_t missed; /* deadlines that passed without a sample, just before this one */
+    /* The same rows in every sample. Each has `time` as the first key of its scope. */
+    const struct hwtally_value *values;
+    size_t value_count;
+};
+
 struct hwtally_query_options {
     size_t size;
     uint64_t flags;
     enum hwtally_target target;
     int pid;         /* for HWTALLY_TARGET_PROCESS; 0 is the caller */
-    const char *per; /* keys to break values down by, such as "cpu" */
+    const char *per; /* keys to break values down by: "host", "rank", "process", "thread", "region", "cpu", "gpu" */
     /* 0 keeps the latest result, which can be read any number of times. N keeps up to N unread results: a read takes
      * the oldest, and begin answers HWTALLY_ERROR_BUSY when there is no room. */
     uint64_t in_flight;
     uint64_t multiplex_period_ns; /* with HWTALLY_MULTIPLEX, rotate this often in hwtally_query_follow */
+    /* "all", or numbers, PCI addresses and UUIDs, separated by commas. By default all, or for a command those that
+     * CUDA_VISIBLE_DEVICES and its twins allow. */
+    const char *gpus;
+    const char *recording; /* the .hwt file for the samples and for hwtally_query_save */
+
+    /* With a period, every metric is sampled at begin, on each deadline in hwtally_query_follow, and at end. Without
+     * one, only telemetry is, ten times a second, for the sake of its means. */
+    uint64_t period_ns;
+    uint64_t sample_limit, time_limit_ns; /* hwtally_query_follow ends the pass at either; 0 for none */
+    /* The sample lives until this returns. It must not call into the query. */
+    void (*on_sample)(void *sample_data, const struct hwtally_sample *sample);
+    void *sample_data;
 };
 
 #define HWTALLY_STRICT UINT64_C(0x1)       /* fail, where a metric would get a status without a number */
@@ -267,8 +296,15 @@ struct hwtally_query_options {
 /* The process exists only to measure. While a command runs, the query may adopt its orphans, reap every child and
  * raise the soft limit on descriptors. */
 #define HWTALLY_DEDICATED UINT64_C(0x10)
-#define HWTALLY_NO_SHORTCUTS UINT64_C(0x20) /* always read counters with a system call */
-#define HWTALLY_PLAN_ONLY UINT64_C(0x40)    /* plan for a chip that is not here too; the query cannot begin */
+#define HWTALLY_NO_SHORTCUTS UINT64_C(0x20)    /* always read counters with a system call */
+#define HWTALLY_PLAN_ONLY UINT64_C(0x40)       /* plan for a chip that is not here too; the query cannot begin */
+#define HWTALLY_PROCESS_REGIONS UINT64_C(0x80) /* a region counts every thread of its process, not just its own */
+#define HWTALLY_STATISTICS                                                                                             \
+    UINT64_C(0x100)                     /* add rows for the min and max of samples; with a period, mean and p95 too */
+#define HWTALLY_REPLACE UINT64_C(0x200) /* the recording may replace a file that is there */
+#define HWTALLY_SKIP_UNSUPPORTED                                                                                       \
+    UINT64_C(0x400) /* give no row to a set's or a glob's metric that this machine lacks                               \
+                     */
 
 #define HWTALLY_FOREVER UINT64_MAX
 
@@ -300,7 +336,7 @@ HWTALLY_API int hwtally_query_launch(struct hwtally_query *query, char *const ar
  * query's upkeep: it empties buffers, rotates counters and takes the samples behind an estimate's interval.
  * Answers HWTALLY_ERROR_NOT_READY when the time runs out or a signal arrives; call it again.
  * `exit_status`, which may be NULL, gets the command's as a shell gives it: 128 + N for signal N. It is -1 if the
- * program has reaped the command itself, or ignores SIGCHLD. */
+ * program has reaped the command itself or ignores SIGCHLD, and if a limit ended the pass while the command runs on. */
 HWTALLY_API int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *exit_status,
                                      struct hwtally_error *error);
 
@@ -314,7 +350,8 @@ enum hwtally_read_mode {
 HWTALLY_API int hwtally_query_ready(struct hwtally_query *query);
 HWTALLY_API int hwtally_query_wait(struct hwtally_query *query, uint64_t timeout_ns, struct hwtally_error *error);
 
-/* How many values the next read gives: for each metric its total, then its rows for the keys of `per`. */
+/* How many values the next read gives: for each metric its total, then its rows for each GPU and for the keys of `per`.
+ * With threads, processes or regions that is known only after end, and there is no peek, lap or `in_flight`. */
 HWTALLY_API size_t hwtally_query_value_count(const struct hwtally_query *query);
 HWTALLY_API int hwtally_query_read(struct hwtally_query *query, enum hwtally_read_mode mode,
                                    struct hwtally_value *values, size_t count, struct hwtally_error *error);
@@ -326,6 +363,12 @@ HWTALLY_API int hwtally_query_peek(struct hwtally_query *query, struct hwtally_v
  * the laps add up to what hwtally_query_read gives. */
 HWTALLY_API int hwtally_query_lap(struct hwtally_query *query, struct hwtally_value *values, size_t count,
                                   struct hwtally_error *error);
+
+/* Takes a sample of an active query that has a period, now. */
+HWTALLY_API int hwtally_query_sample(struct hwtally_query *query, struct hwtally_error *error);
+
+/* Adds the latest result's raw readings to the recording, as one run. It also fails if samples could not be written. */
+HWTALLY_API int hwtally_query_save(struct hwtally_query *query, struct hwtally_error *error);
 
 /* Labels the results that begin from now on, with a frame number for instance. */
 HWTALLY_API void hwtally_query_set_tag(struct hwtally_query *query, uint64_t tag);
@@ -353,6 +396,47 @@ struct hwtally_plan {
 
 /* With HWTALLY_MULTIPLEX these passes are the groups that take turns. The plan lives as long as the query. */
 HWTALLY_API const struct hwtally_plan *hwtally_query_plan(const struct hwtally_query *query);
+
+/* ---- Regions ---- */
+
+/* A region counts when the program runs under `hwtally stat --per region`, or by itself with HWTALLY_METRICS set.
+ * Otherwise these return at once. They need no set-up, work from any thread, and nest. The name is copied. A mistake
+ * in their use is noted in the report, and never stops the program. They are not for signal handlers. */
+HWTALLY_API void hwtally_region_begin(const char *name);
+HWTALLY_API void hwtally_region_end(const char *name);
+
+/* The same, for guards and bindings that would rather not keep the name. A token is 0 when nothing is measuring. */
+HWTALLY_API uint64_t hwtally_region_enter(const char *name);
+HWTALLY_API void hwtally_region_leave(uint64_t token);
+
+/* Labels the calling thread KIND-thread#N, as in "worker-thread#3", for names to pick it by. */
+HWTALLY_API int hwtally_label_thread(const char *label, struct hwtally_error *error);
+
+/* ---- Reports ---- */
+
+struct hwtally_report_options {
+    size_t size;
+    uint64_t flags;
+    const char *metrics;      /* by default those that were recorded */
+    const char *per;          /* by default the recorded keys; of several ranks, without threads and processes */
+    const char *more_metrics; /* after `metrics`, or after the default */
+};
+
+/* Evaluates recordings, with the context's definitions beside their own. `paths` ends with NULL. Several are merged as
+ * ranks; if some are missing, repeated or damaged, warnings name them and what the rest give is partial. */
+HWTALLY_API int hwtally_report_new(struct hwtally *tally, const char *const *paths,
+                                   const struct hwtally_report_options *options, struct hwtally_report **report,
+                                   struct hwtally_error *error);
+HWTALLY_API void hwtally_report_free(struct hwtally_report *report);
+
+/* These give NULL past the last one. What they give lives as long as the report. */
+HWTALLY_API const struct hwtally_value *hwtally_report_at(const struct hwtally_report *report, size_t index);
+HWTALLY_API const char *hwtally_report_warning_at(const struct hwtally_report *report, size_t index);
+
+/* Streams the samples of a report of one recording that has a period, in bounded memory. */
+HWTALLY_API int hwtally_report_samples(struct hwtally_report *report,
+                                       void (*on_sample)(void *data, const struct hwtally_sample *sample), void *data,
+                                       struct hwtally_error *error);
 
 #ifdef __cplusplus
 }

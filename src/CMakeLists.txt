@@ -30,18 +30,22 @@ target_include_directories(hwtally_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${C
 target_include_directories(hwtally_core SYSTEM PRIVATE
   ${HWTALLY_YAML_INCLUDE} ${HWTALLY_MD_INCLUDE} ${HWTALLY_SQLITE_INCLUDE}
   $<$<BOOL:${HWTALLY_PFM_INCLUDE}>:${HWTALLY_PFM_INCLUDE}>)
+file(RELATIVE_PATH library_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(SOURCE measure/regions/run_dir.c PROPERTY COMPILE_DEFINITIONS HWTALLY_LIBRARY_FROM_BIN="${library_from_bin}")
 # Without errno, sqrt is one instruction, and libm need not be loaded.
 target_compile_options(hwtally_core PRIVATE -fno-math-errno -ffunction-sections -fdata-sections)
 target_link_libraries(hwtally_core PUBLIC ${HWTALLY_YAML_LIBRARY} ${HWTALLY_MD_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(hwtally_core PUBLIC LINKER:--as-needed LINKER:--gc-sections)
 
-add_library(hwtally SHARED)
+add_library(hwtally SHARED inject/start.c)
 add_library(hwtally::hwtally ALIAS hwtally)
 target_link_libraries(hwtally PRIVATE hwtally_core)
 target_include_directories(hwtally INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# Bound at load, so that no measured span pays for the first call of a function.
-target_link_options(hwtally PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hwtally.map LINKER:-z,now)
+# Bound at load, so that no measured span pays for the first call of a function. It is never unloaded, since
+# threads that have marked regions call into it when they end.
+target_link_options(hwtally PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hwtally.map LINKER:-z,now
+  LINKER:-z,nodelete)
 set_target_properties(hwtally PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hwtally.map)
 

@@ -50,3 +50,9 @@ struct identity identity_now(void)
         return identity;
     return renew();
 }
+
+const _Atomic uint32_t *identity_process_word(void)
+{
+    identity_now();
+    return process_serial;
+}

@@ -11,5 +11,7 @@ struct identity {
 };
 
 struct identity identity_now(void);
+/* Where `process` is kept, for a caller that cannot afford a call. In a forked child it holds something else. */
+const _Atomic uint32_t *identity_process_word(void);
 
 #endif

@@ -20,6 +20,12 @@ static const struct metric length_metrics[] = {
     LENGTH_METRIC("duration", LENGTH_DURATION, false, "Wall time from begin to end"),
     LENGTH_METRIC("frame.duration", LENGTH_FRAME, true, "The length of a frame, for the frame sub-metrics"),
     LENGTH_METRIC("region.duration", LENGTH_REGION, true, "The length of a region, for the region sub-metrics"),
+    {.name = "calls",
+     .identity = "calls",
+     .description = "How many times a region ran",
+     .unit = "events",
+     .length = LENGTH_CALLS,
+     .data_type = HWTALLY_TYPE_UINT64},
     LENGTH_METRIC("duration_time", LENGTH_DURATION, true, "perf's name for duration"),
 };
 
@@ -148,6 +154,21 @@ int catalog_define(struct catalog *catalog, const char *name, const char *formul
     TRY(definition_make(name, formula, unit, &catalog->host->arena, &metric, error));
     TRY(check_name_is_free(catalog, metric, error));
     return shelve_metric(catalog, &catalog->user, metric) ? 0 : FAIL_NO_MEMORY(error);
+}
+
+int catalog_borrow(struct catalog *catalog, const struct catalog *lender, struct hwtally_error *error)
+{
+    bool stored = true;
+
+    for (size_t i = 0; stored && i < lender->user.metric_names.count; i++)
+        stored =
+            shelve_metric(catalog, &catalog->user, map_get(&lender->user.metrics, lender->user.metric_names.at[i]));
+    for (size_t i = 0; stored && i < lender->set_names.count; i++) {
+        const struct metric_set *set = map_get(&lender->user.sets, lender->set_names.at[i]);
+        stored = !set || shelve_set(catalog, &catalog->user, set);
+    }
+    catalog->user_bytes += lender->user_bytes;
+    return stored ? 0 : FAIL_NO_MEMORY(error);
 }
 
 /* Reads hwtally's own files until `map` has `name`. With a NULL name it reads them all. */
@@ -307,16 +328,28 @@ int catalog_visit_names(struct catalog *catalog, const struct source_instance *p
     return 0;
 }
 
-const struct device *catalog_device_at(struct catalog *catalog, size_t index)
+static const struct device *device_at(struct catalog *catalog, size_t index, bool with_gpus)
 {
     for (size_t i = 0; i < catalog->source_count; i++) {
         const struct source_instance *source = &catalog->sources[i];
         const struct device *device;
+        if (source->source->has_gpus && !with_gpus)
+            continue;
         for (size_t k = 0; source->source->device_at && (device = source->source->device_at(source->self, k)); k++)
             if (index-- == 0)
                 return device;
     }
     return index < catalog->devices.count ? catalog->devices.at[index] : NULL;
+}
+
+const struct device *catalog_device_at(struct catalog *catalog, size_t index)
+{
+    return device_at(catalog, index, true);
+}
+
+const struct device *catalog_chip_at(struct catalog *catalog, size_t index)
+{
+    return device_at(catalog, index, false);
 }
 
 struct chip_search {

@@ -70,6 +70,8 @@ int catalog_add_text(struct catalog *catalog, const char *file_name, const char 
 int catalog_add_folder(struct catalog *catalog, const char *path, struct hwtally_error *error);
 int catalog_define(struct catalog *catalog, const char *name, const char *formula, const char *unit,
                    struct hwtally_error *error);
+/* Adds the user's definitions of another catalog, which must outlive this one. */
+int catalog_borrow(struct catalog *catalog, const struct catalog *lender, struct hwtally_error *error);
 
 /* One step of a search for exactly `name`. *metric is NULL if there is none. `pin` limits it to one source, and the
  * definitions that belong to none. */
@@ -91,6 +93,8 @@ int catalog_visit_names(struct catalog *catalog, const struct source_instance *p
 
 /* The sources' devices, then those of the user's files. NULL past the last one. */
 const struct device *catalog_device_at(struct catalog *catalog, size_t index);
+/* The same without this machine's GPUs, which are dear to list and which no definition depends on. */
+const struct device *catalog_chip_at(struct catalog *catalog, size_t index);
 /* Fails if the host's chip is one that neither a source nor a file knows. */
 int catalog_check_chip(struct catalog *catalog, struct hwtally_error *error);
 

@@ -43,6 +43,13 @@ int compiler_enter(struct compiler *compiler, const struct metric *metric, const
     return 0;
 }
 
+int compiler_note(struct compiler *compiler, struct ingredient ingredient)
+{
+    return LIST_PUSH(compiler->builder.arena, &compiler->ingredients, ingredient)
+               ? 0
+               : FAIL_NO_MEMORY(compiler->builder.error);
+}
+
 enum hwtally_kind compiler_kind_of(const struct metric *metric, const struct operand *value)
 {
     if (metric->kind_stated || !metric_is_derived(metric))
@@ -95,12 +102,12 @@ static int add_input(struct compiler *compiler, struct input input, size_t *posi
     return 0;
 }
 
-static enum fold natural_fold(const struct metric *counter)
+enum fold compile_natural_fold(const struct metric *counter)
 {
-    if (counter->block && counter->block->instances == 1) /* its mean too, and still a whole number */
-        return FOLD_SUM;
     return counter->kind == HWTALLY_KIND_COUNTER     ? FOLD_SUM
            : counter->kind == HWTALLY_KIND_TIMESTAMP ? FOLD_MIN
+           : counter->across == ACROSS_SUM           ? FOLD_SUM
+           : counter->across == ACROSS_MAX           ? FOLD_MAX
                                                      : FOLD_MEAN;
 }
 
@@ -121,12 +128,14 @@ static int compile_counter(struct compiler *compiler, const struct metric *count
     struct input input = {counter, view.kind == VIEW_ONE, view.instance,
                           view.kind == VIEW_ONE || view.kind == VIEW_INSTANCES};
     TRY(add_input(compiler, input, &position));
+    TRY(compiler_note(compiler, (struct ingredient){.metric = counter}));
     *result = builder_input(position);
     result->is_of_instance = view.kind == VIEW_ONE;
     result->instances = block ? block->instances : 0;
     if (view.kind == VIEW_TOTAL || view.kind == VIEW_ONE)
-        TRY(builder_fold(&compiler->builder, natural_fold(counter), result));
-    result->is_whole = metric_reads_integers(counter) && counter->scale == 0 && natural_fold(counter) != FOLD_MEAN;
+        TRY(builder_fold(&compiler->builder, compile_natural_fold(counter), result));
+    bool may_be_mean = compile_natural_fold(counter) == FOLD_MEAN && !(block && block->instances == 1);
+    result->is_whole = metric_reads_integers(counter) && counter->scale == 0 && !may_be_mean;
     result->unit.unknown = true;
     take_nature_of_kind(result, counter->kind);
     return take_declared_unit(compiler, counter, result);
@@ -137,6 +146,7 @@ static int compile_absent(struct compiler *compiler, const struct metric *metric
                           struct view view, struct operand *result)
 {
     condition_worsen(&compiler->compiled->absent, absent);
+    TRY(compiler_note(compiler, (struct ingredient){.metric = metric, .absent = absent}));
     *result = builder_input(0);
     result->is_of_instance = view.kind == VIEW_ONE;
     if (view.kind == VIEW_TOTAL || view.kind == VIEW_ONE)
@@ -189,7 +199,7 @@ static bool chip_is_here(struct catalog *catalog, const struct string_list *chip
 {
     const struct device *device;
 
-    for (size_t i = 0; (device = catalog_device_at(catalog, i)); i++)
+    for (size_t i = 0; (device = catalog_chip_at(catalog, i)); i++)
         for (size_t k = 0; device->info.chip && k < chips->count; k++)
             if (fnmatch(chips->at[k], device->info.chip, FNM_NOESCAPE | FNM_CASEFOLD) == 0)
                 return true;
@@ -231,6 +241,7 @@ static int compile_derived(struct compiler *compiler, const struct metric *metri
             continue;
         if (!compiler->depth && !compiler->compiled->formula)
             compiler->compiled->formula = metric->variants[i].formula;
+        TRY(compiler_note(compiler, (struct ingredient){.metric = metric, .formula = metric->variants[i].formula}));
         TRY(compile_formula(compiler, metric, metric->variants[i].formula, view, result));
         if (metric->kind_stated)
             take_nature_of_kind(result, metric->kind);
@@ -299,12 +310,15 @@ static int finish(struct compiler *compiler, const struct reference *reference, 
     compiled->unit = in_hertz ? "hertz" : arena_string(arena, unit_format(&result.unit, unit));
     compiled->input_count = compiled->absent.status ? 0 : compiler->inputs.count;
     compiled->inputs = arena_copy(arena, compiler->inputs.at, compiled->input_count, sizeof(struct input));
+    compiled->ingredient_count = compiler->ingredients.count;
+    compiled->ingredients =
+        arena_copy(arena, compiler->ingredients.at, compiled->ingredient_count, sizeof(struct ingredient));
 
     const struct step *last = &compiled->program.steps[compiled->program.step_count - 1];
     compiled->is_direct =
         compiled->input_count == 1 && compiled->program.step_count == 1 && last->kind != STEP_CONSTANT;
     compiled->direct_fold = last->code;
-    return compiled->unit && compiled->inputs ? 0 : FAIL_NO_MEMORY(compiler->builder.error);
+    return compiled->unit && compiled->inputs && compiled->ingredients ? 0 : FAIL_NO_MEMORY(compiler->builder.error);
 }
 
 int compile_reference(struct catalog *catalog, const struct reference *reference, struct arena *arena,

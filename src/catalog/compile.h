@@ -12,10 +12,19 @@ struct input {
     bool needs_instances; /* a sum over them will not do */
 };
 
+/* A metric that was written out, and with which formula if it has several. */
+struct ingredient {
+    const struct metric *metric;
+    const char *formula;
+    struct condition absent;
+};
+
 struct compiled {
     struct program program;
     const struct input *inputs;
     size_t input_count;
+    const struct ingredient *ingredients;
+    size_t ingredient_count;
     const char *unit;
     const char *formula; /* of the variant that applies, or NULL */
     enum hwtally_kind kind;
@@ -27,6 +36,9 @@ struct compiled {
     enum fold direct_fold;
     struct condition absent; /* not ok if it has no definition for this machine; it then has no inputs */
 };
+
+/* How its instances fold when no roll-up says otherwise. */
+enum fold compile_natural_fold(const struct metric *counter);
 
 int compile_reference(struct catalog *catalog, const struct reference *reference, struct arena *arena,
                       struct compiled *compiled, struct hwtally_error *error);

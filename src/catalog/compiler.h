@@ -10,8 +10,7 @@
 struct view {
     enum {
         VIEW_TOTAL,
-        VIEW_INSTANCES,   /* the vector of them, which the user asked about */
-        VIEW_AS_MEASURED, /* the same, but threads that were counted together may pass as one */
+        VIEW_INSTANCES, /* the vector of them */
         VIEW_ONE,
     } kind;
     unsigned instance;
@@ -22,6 +21,7 @@ struct compiler {
     struct builder builder; /* its arena is for this compilation alone */
     struct compiled *compiled;
     LIST_OF(struct input) inputs;
+    LIST_OF(struct ingredient) ingredients;
     struct map input_positions;
     struct map done; /* operands by reference and view, so that shared definitions are written out once */
     struct open_part {
@@ -42,6 +42,7 @@ int compile_formula(struct compiler *compiler, const struct metric *owner, const
                     struct operand *result);
 /* Notes that a part of `metric` is being written out, until the caller lowers the depth. Fails on a circle. */
 int compiler_enter(struct compiler *compiler, const struct metric *metric, const char *formula);
+int compiler_note(struct compiler *compiler, struct ingredient ingredient);
 /* Names the definition in which an error arose, once, and gives the code. */
 int compiler_locate(struct compiler *compiler, const struct metric *metric, int code);
 enum hwtally_kind compiler_kind_of(const struct metric *metric, const struct operand *value);

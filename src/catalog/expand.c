@@ -210,90 +210,34 @@ static int find_source(struct expansion *expansion, const char *name, const stru
     return HWTALLY_ERROR_NOT_FOUND;
 }
 
-static bool is_one_of(const char *name, const char *const *words)
+struct long_form {
+    struct place_visitor visitor;
+    struct expansion *expansion;
+    const struct source_instance *pin;
+};
+
+static int expand_at_place(struct place_visitor *visitor, struct long_name name, struct place place)
 {
-    while (*words && !text_equal(name, *words))
-        words++;
-    return *words != NULL;
-}
+    const struct long_form *form = (const struct long_form *)visitor;
+    const char *counter = name.counter ? name.counter : "*";
 
-static int expand_levels(struct expansion *expansion, struct long_name name, size_t at, struct frame frame);
-
-static int expand_cpus(struct expansion *expansion, struct long_name name, size_t at, struct frame frame)
-{
-    struct host *host = expansion->catalog->host;
-    const struct cpu_list *cpus = host_cpus(host);
-    const char *index = name.levels[at].index;
-
-    if (frame.place.has_cpu)
-        return FAIL(expansion->error, HWTALLY_ERROR_INVALID, "Name one CPU, or all with cpu#*.",
-                    "the scope names a cpu twice");
-    frame.place.has_cpu = true;
-    if (index && !text_equal(index, "*")) {
-        unsigned long cpu = strtoul(index, NULL, 10);
-        frame.place.cpu = cpu < INT_MAX ? (int)cpu : INT_MAX;
-        if (!cpu_list_has(cpus, frame.place.cpu))
-            frame.place.absent = host_condition(host, HWTALLY_STATUS_NOT_COUNTED,
-                                                "there is no CPU %lu online; choose one that `lscpu` shows", cpu);
-        return expand_levels(expansion, name, at + 1, frame);
-    }
-    for (size_t i = 0; i < cpus->count; i++) {
-        char number[16];
-        snprintf(number, sizeof number, "%d", cpus->at[i]);
-        name.levels[at].index = number;
-        frame.place.cpu = cpus->at[i];
-        TRY(expand_levels(expansion, name, at + 1, frame));
-    }
-    return 0;
-}
-
-static int expand_levels(struct expansion *expansion, struct long_name name, size_t at, struct frame frame)
-{
-    static const char *const whole[] = {"locality", "rank", "host", "node", "total", NULL};
-    static const char *const apart[] = {"thread", "worker-thread", "main-thread", "pool",   "process", "socket",
-                                        "core",   "gpu",           "device",      "region", "kernel",  NULL};
-    struct host *host = expansion->catalog->host;
-
-    if (at == name.level_count) {
-        const char *counter = name.counter ? name.counter : "*";
-        name.counter = "";
-        frame.prefix = long_name_format(&name, expansion->arena);
-        return frame.prefix ? expand_short_form(expansion, &frame, counter) : FAIL_NO_MEMORY(expansion->error);
-    }
-    struct name_level *level = &name.levels[at];
-    if (text_equal(level->name, "cpu"))
-        return expand_cpus(expansion, name, at, frame);
-    if (is_one_of(level->name, apart)) {
-        condition_worsen(&frame.place.absent,
-                         host_condition(host, HWTALLY_STATUS_UNSUPPORTED,
-                                        "values are not broken down by %s; ask for the total, or for {cpu#*} with -a",
-                                        level->name));
-    } else if (!is_one_of(level->name, whole)) {
-        return FAIL(expansion->error, HWTALLY_ERROR_NOT_FOUND,
-                    "Scopes are such as total, cpu#N and locality#N, with #* for every one.",
-                    "there is no scope named '%.100s'", level->name);
-    } else if (level->index && text_equal(level->index, "*")) {
-        level->index = "0";
-    } else if (level->index && strtoul(level->index, NULL, 10) != 0) {
-        condition_worsen(&frame.place.absent,
-                         host_condition(host, HWTALLY_STATUS_NOT_COUNTED, "there is no %s %s; this run has only 0",
-                                        level->name, level->index));
-    }
-    return expand_levels(expansion, name, at + 1, frame);
+    name.counter = "";
+    struct frame frame = {long_name_format(&name, form->expansion->arena), form->pin, place};
+    return frame.prefix ? expand_short_form(form->expansion, &frame, counter) : FAIL_NO_MEMORY(form->expansion->error);
 }
 
 static int expand_long_form(struct expansion *expansion, const char *text)
 {
-    struct frame frame = {0};
+    struct long_form form = {.visitor = {expand_at_place}, .expansion = expansion};
     struct long_name name;
 
     TRY(long_name_parse(text, expansion->arena, &name, expansion->error));
-    TRY(find_source(expansion, name.object, &frame.pin));
+    TRY(find_source(expansion, name.object, &form.pin));
     if (name.base || name.parameters)
         return FAIL(expansion->error, HWTALLY_ERROR_INVALID, "Write it as /SOURCE{SCOPE}/METRIC.",
                     "'%.200s' has %s, which the source %s does not take", text,
                     name.base ? "a counter for its scope" : "parameters", name.object);
-    return expand_levels(expansion, name, 0, frame);
+    return place_expand(expansion->catalog, &name, &form.visitor, expansion->error);
 }
 
 /* ---- Sets ---- */

@@ -2,14 +2,8 @@
 #ifndef CATALOG_EXPAND_H
 #define CATALOG_EXPAND_H
 
+#include "catalog/place.h"
 #include "catalog/resolve.h"
-
-/* What a long form pins a metric to. */
-struct place {
-    bool has_cpu;
-    int cpu;
-    struct condition absent; /* not ok if there is nothing to measure there */
-};
 
 struct selection {
     const char *name; /* as asked for, or as expanded */

@@ -5,7 +5,7 @@
 #include "catalog/compiler.h"
 
 static const struct view TOTAL = {VIEW_TOTAL, 0};
-static const struct view AS_MEASURED = {VIEW_AS_MEASURED, 0};
+static const struct view INSTANCES = {VIEW_INSTANCES, 0};
 static const struct unit PERCENT = {.count = 1, .dimensions = {{"percent", 1}}};
 static const struct unit CYCLES = {.count = 1, .dimensions = {{"cycles", 1}}};
 
@@ -72,7 +72,7 @@ static int compile_cycles(struct compiler *compiler, const struct reference *ref
         return refuse(compiler, reference,
                       window == WINDOW_ACTIVE ? "its definition names no counter of active cycles"
                                               : "its definition names no counter of elapsed cycles");
-    TRY(compile_formula(compiler, reference->metric, formula, view.kind == VIEW_ONE ? view : AS_MEASURED, cycles));
+    TRY(compile_formula(compiler, reference->metric, formula, view.kind == VIEW_ONE ? view : INSTANCES, cycles));
     if (cycles->is_vector)
         TRY(builder_fold(&compiler->builder, FOLD_MEAN, cycles));
     if (cycles->unit.unknown || cycles->is_literal)
@@ -109,7 +109,7 @@ static int compile_peak(struct compiler *compiler, const struct reference *refer
         return refuse(compiler, reference, "its definition gives no peak");
     TRY(compile_formula(compiler, metric, metric->peak, TOTAL, peak));
     if (view.kind != VIEW_ONE && (rollup == ROLLUP_SUM || (!rollup && view.kind == VIEW_TOTAL))) {
-        TRY(compile_value(compiler, metric, AS_MEASURED, &factor));
+        TRY(compile_value(compiler, metric, INSTANCES, &factor));
         if (!factor.is_vector)
             return refuse(compiler, reference, "its inputs are rolled up already, so its instances are not known");
         TRY(builder_fold(&compiler->builder, FOLD_COUNT, &factor));
@@ -194,6 +194,7 @@ static int compile_throughput(struct compiler *compiler, const struct reference 
         suffix.submetric = submetric_named("pct_of_peak_sustained_elapsed");
     if (suffix.submetric->form != FORM_PCT_OF_PEAK)
         return refuse(compiler, reference, "a throughput has only the pct_of_peak forms");
+    TRY(compiler_note(compiler, (struct ingredient){.metric = reference->metric}));
     TRY(compiler_enter(compiler, reference->metric, NULL));
     compiler->compiled->tasks_only |= reference->metric->tasks_only;
     int code = compile_members(compiler, reference->metric, suffix, view, result);
@@ -212,14 +213,14 @@ static int compile_rolled_up(struct compiler *compiler, const struct reference *
 
     if (!rollup || reference->suffix.has_instance)
         return compile_value(compiler, metric, view, value);
-    TRY(compile_value(compiler, metric, takes_totals ? TOTAL : (struct view){VIEW_INSTANCES, 0}, value));
+    TRY(compile_value(compiler, metric, takes_totals ? TOTAL : INSTANCES, value));
     enum hwtally_kind kind = compiler_kind_of(metric, value);
     if (kind == HWTALLY_KIND_RATIO)
         return refuse(compiler, reference, "a ratio takes no roll-up; put roll-ups on its inputs");
     if (takes_totals && kind == HWTALLY_KIND_COUNTER)
         return 0;
     if (takes_totals)
-        TRY(compile_value(compiler, metric, AS_MEASURED, value));
+        TRY(compile_value(compiler, metric, INSTANCES, value));
     if (!value->is_vector)
         return refuse(compiler, reference, "it is one value, and has no instances");
     return builder_fold(&compiler->builder, folds[rollup], value);

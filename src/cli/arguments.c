@@ -11,7 +11,7 @@ enum option_type {
     TEXTS
 };
 enum {
-    EVERY_VERB = VERB_STAT | VERB_LIST | VERB_PLAN | VERB_DOCTOR,
+    EVERY_VERB = VERBS_THAT_MEASURE | VERB_REPORT | VERB_LIST | VERB_PLAN | VERB_DOCTOR,
     FIRST_LONG_CODE = 256
 };
 
@@ -25,29 +25,46 @@ static const struct option_row {
     unsigned verbs;
     const char *value, *help;
 } rows[] = {
-    {"event", 'e', TEXTS, AT(metrics), VERB_STAT | VERB_PLAN | VERB_LIST, "LIST",
+    {"event", 'e', TEXTS, AT(metrics), EVERY_VERB & ~VERB_DOCTOR, "LIST",
      "metrics, globs and @sets, separated by commas; repeatable"},
-    {"define", 0, TEXTS, AT(defines), VERB_STAT | VERB_PLAN | VERB_LIST, "'NAME=FORMULA'",
+    {"define", 0, TEXTS, AT(defines), EVERY_VERB & ~VERB_DOCTOR, "'NAME=FORMULA'",
      "a metric of your own, added to the request; NAME[UNIT]=FORMULA declares its unit; repeatable"},
     {"catalog", 0, TEXTS, AT(catalogs), EVERY_VERB, "FILE", "more definitions; repeatable"},
-    {"pid", 'p', TEXT, AT(pid), VERB_STAT, "PID", "measure a running process"},
-    {"all-cpus", 'a', FLAG, AT(all_cpus), VERB_STAT | VERB_PLAN, NULL, "measure every CPU"},
-    {"per", 0, TEXTS, AT(per), VERB_STAT, "KEYS", "break values down: cpu, with -a"},
+    {"interval", 'i', TEXT, AT(interval), VERB_RECORD, "TIME",
+     "between samples: 100ms unless you say, and 1ms at the least"},
+    {"count", 'n', TEXT, AT(count), VERB_RECORD, "N", "stop after N samples"},
+    {"duration", 'd', TEXT, AT(duration), VERB_RECORD, "TIME", "stop after that long, such as 10s or 5m"},
+    {"pid", 'p', TEXT, AT(pid), VERBS_THAT_MEASURE, "PID", "measure a running process"},
+    {"pid", 'p', TEXT, AT(pid), VERB_LIST, "PID", "the process whose threads thread#* and worker-thread#* stand for"},
+    {"fold", 0, FLAG, AT(fold), VERB_LIST, NULL, "with -p, one name for each kind of label, such as worker-thread#*"},
+    {"all-cpus", 'a', FLAG, AT(all_cpus), VERBS_THAT_MEASURE | VERB_PLAN, NULL, "measure every CPU"},
+    {"gpu", 0, TEXT, AT(gpus), VERBS_THAT_MEASURE, "LIST",
+     "which GPUs: numbers, PCI addresses, UUIDs or all. With a command the default is those that it can see"},
+    {"per", 0, TEXTS, AT(per), VERBS_THAT_MEASURE | VERB_REPORT, "KEYS",
+     "break values down by host, rank, process, thread, region, cpu or time"},
     {"no-aggr", 'A', FLAG, AT(per_cpu), VERB_STAT, NULL, "perf's spelling of --per cpu"},
+    {"region-scope", 0, TEXT, AT(region_scope), VERBS_THAT_MEASURE, "SCOPE",
+     "what a region counts: its own thread, the default, or its whole process, as one around an OpenMP loop needs"},
+    {"summary", 0, FLAG, AT(summary), VERB_REPORT, NULL,
+     "leave a recording's samples out, and give only their summary"},
+    {"interval-print", 'I', TEXT, AT(interval_ms), VERB_STAT, "MS", "also give the counts of every MS milliseconds"},
     {"repeat", 'r', TEXT, AT(runs), VERB_STAT, "N", "run the command N times, and give the mean and the spread"},
     {"replay", 0, FLAG, AT(replay), VERB_STAT | VERB_PLAN, NULL,
      "run the command once for each pass, for exact counts of more than fits"},
-    {"multiplex-period", 0, TEXT, AT(multiplex_period), VERB_STAT, "TIME",
+    {"multiplex-period", 0, TEXT, AT(multiplex_period), VERBS_THAT_MEASURE, "TIME",
      "how long each group of counters has its turn, such as 2ms"},
-    {"strict", 0, FLAG, AT(strict), VERB_STAT | VERB_PLAN, NULL, "stop before running if a metric cannot be measured"},
+    {"strict", 0, FLAG, AT(strict), VERBS_THAT_MEASURE | VERB_PLAN, NULL,
+     "stop before running if a metric cannot be measured"},
     {"chip", 0, TEXT, AT(chip), VERB_LIST | VERB_PLAN, "NAME", "work offline for a chip that is not here, such as skx"},
     {"hidden", 0, FLAG, AT(hidden), VERB_LIST, NULL, "also list the counters that a catalog hides"},
     {"output", 'o', TEXTS, AT(outputs), EVERY_VERB, "FILE",
      "where to write; - is standard output, and the extension picks the format; %r rank, %j job, %h host, %p PID; "
      "repeatable"},
-    {"format", 0, TEXT, AT(format), EVERY_VERB, "FORMAT", "table, csv, json or jsonl"},
+    {"format", 0, TEXT, AT(format), EVERY_VERB & ~VERBS_THAT_MEASURE, "FORMAT", "table, csv, json or jsonl"},
+    {"format", 0, TEXT, AT(format), VERBS_THAT_MEASURE, "FORMAT", "table, csv, json, jsonl, or hwt for a recording"},
+    {"force", 0, FLAG, AT(force), VERBS_THAT_MEASURE, NULL, "replace a recording that is there"},
     {"field-separator", 'x', TEXT, AT(separator), VERB_STAT, "SEP", "write the columns and units of `perf stat -x`"},
-    {"root", 0, TEXT, AT(root), EVERY_VERB, "DIR", "read /proc and /sys under DIR"},
+    {"root", 0, TEXT, AT(root), EVERY_VERB & ~VERB_REPORT, "DIR", "read /proc and /sys under DIR"},
     {"help", 'h', FLAG, AT(help), EVERY_VERB, NULL, "show this"},
 };
 
@@ -97,7 +114,7 @@ int arguments_parse(const struct command *command, char **argv, struct arguments
     size_t count = 0;
 
     /* What follows a command's name is that command's, whatever it looks like. */
-    text_append(letters, sizeof letters, "%s:", command->verb == VERB_STAT ? "+" : "");
+    text_append(letters, sizeof letters, "%s:", command->verb & VERBS_THAT_MEASURE ? "+" : "");
     for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
         if (!(row->verbs & command->verb))
             continue;
@@ -114,7 +131,7 @@ int arguments_parse(const struct command *command, char **argv, struct arguments
         return FAIL_NO_MEMORY(error);
     for (int code; (code = getopt_long((int)words.count - 1, words.at, letters, options, NULL)) != -1;) {
         const struct option_row *row = rows;
-        while (row < rows + COUNT_OF(rows) && code_of(row) != code)
+        while (row < rows + COUNT_OF(rows) && !(code_of(row) == code && row->verbs & command->verb))
             row++;
         TRY(row < rows + COUNT_OF(rows) ? store(row, arguments, error)
                                         : refuse(command, words.at[optind - 1], code == ':', error));
@@ -160,7 +177,7 @@ int arguments_read_duration(const char *option, const char *text, uint64_t *ns, 
     static const struct {
         const char *name;
         double ns;
-    } units[] = {{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    } units[] = {{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
     const char *unit;
     double number = text_scan_double(text, &unit);
 

@@ -17,16 +17,22 @@ enum verb {
     VERB_STAT = 1,
     VERB_LIST = 2,
     VERB_PLAN = 4,
-    VERB_DOCTOR = 8
+    VERB_DOCTOR = 8,
+    VERB_RECORD = 16,
+    VERB_REPORT = 32,
+    VERBS_THAT_MEASURE = VERB_STAT | VERB_RECORD,
 };
 
 struct arguments {
     struct arena arena;
     struct string_list metrics, defines, catalogs, outputs, per;
     const char *format, *separator, *chip, *root;
-    const char *pid, *runs, *multiplex_period;
-    bool all_cpus, per_cpu, replay, strict, hidden, help;
-    char **operands; /* ends with NULL */
+    const char *pid, *runs, *multiplex_period, *region_scope, *gpus;
+    const char *interval, *interval_ms, *count, *duration;
+    bool all_cpus, per_cpu, replay, strict, hidden, fold, force, summary, help;
+    bool is_output_ours; /* the user named none */
+    bool reads_operands; /* they are all files */
+    char **operands;     /* ends with NULL */
 };
 
 struct command {
@@ -37,7 +43,7 @@ struct command {
     int (*run)(struct arguments *arguments);
 };
 
-extern const struct command stat_command, list_command, plan_command, doctor_command;
+extern const struct command stat_command, record_command, report_command, list_command, plan_command, doctor_command;
 
 /* arguments.c */
 int arguments_parse(const struct command *command, char **argv, struct arguments *arguments,

@@ -2,59 +2,32 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
-
-static const struct format *const formats[] = {&table_format, &csv_format, &json_format, &jsonl_format};
-
-static bool serves(const struct format *format, enum verb verb)
-{
-    return verb == VERB_STAT   ? format->write_results != NULL
-           : verb == VERB_LIST ? format->write_listing != NULL
-           : verb == VERB_PLAN ? format->write_plan != NULL
-                               : format->write_diagnosis != NULL;
-}
+#include "output/choice.h"
+#include "output/terminal.h"
 
 static int find_format(const char *name, enum verb verb, const struct format **format, struct hwtally_error *error)
 {
-    char known[100] = "";
+    unsigned documents = verb == VERB_STAT     ? DOCUMENT_RESULTS | DOCUMENT_RECORDING
+                         : verb == VERB_RECORD ? DOCUMENT_RESULTS | DOCUMENT_RECORDING | DOCUMENT_SERIES
+                         : verb == VERB_REPORT ? DOCUMENT_RESULTS | DOCUMENT_SERIES
+                         : verb == VERB_LIST   ? DOCUMENT_LISTING
+                         : verb == VERB_PLAN   ? DOCUMENT_PLAN
+                                               : DOCUMENT_DIAGNOSIS;
 
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!serves(formats[i], verb))
-            continue;
-        *format = formats[i];
-        if (text_equal_any_case(name, formats[i]->name))
-            return 0;
-        text_append(known, sizeof known, "%s%s", *known ? ", " : "", formats[i]->name);
-    }
-    error_set(error, HWTALLY_ERROR_INVALID, "", "this command cannot write the format '%.60s'", name);
-    error_set_remedy(error, "Choose one of %s, with --format or the file's extension.", known);
-    return HWTALLY_ERROR_INVALID;
-}
-
-/* An extension that promises a format must not get a table under its name. */
-static const char *format_by_extension(const char *path)
-{
-    static const char *const extensions[] = {"csv", "json", "jsonl", "html", "hwt", "trace", "xpuinfo"};
-    const char *dot = path ? strrchr(path, '.') : NULL;
-
-    for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
-        if (text_equal_any_case(dot + 1, extensions[i]))
-            return extensions[i];
-    return NULL;
+    return format_find(name, documents, format, error);
 }
 
 static int choose_format(const struct arguments *arguments, enum verb verb, struct destination *destination,
                          struct hwtally_error *error)
 {
     const char *extension = format_by_extension(destination->path);
-    bool option_decides = !extension || arguments->outputs.count == 1;
+    /* A recording's name is never given to text. */
+    bool option_decides = !extension || (arguments->outputs.count == 1 && !text_equal(extension, "hwt"));
 
     if (arguments->separator && (arguments->format || !*arguments->separator))
         return FAIL(error, HWTALLY_ERROR_INVALID, "Use -x with a separator, as in -x, or use --format.",
@@ -68,39 +41,6 @@ static int choose_format(const struct arguments *arguments, enum verb verb, stru
                        : extension                         ? extension
                                                            : "table",
                        verb, &destination->format, error);
-}
-
-static const char *first_variable(const char *const *names)
-{
-    for (; *names; names++) {
-        const char *value = getenv(*names);
-        if (value && *value && !strchr(value, '/'))
-            return value;
-    }
-    return "0";
-}
-
-static int expand_path(const char *pattern, struct arena *arena, const char **path, struct hwtally_error *error)
-{
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "RANK", "SLURM_PROCID", NULL};
-    static const char *const jobs[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "TORCHELASTIC_RUN_ID", NULL};
-    char text[PATH_MAX + 1] = "", host[256] = "";
-
-    for (const char *at = pattern; *at; at++) {
-        if (*at != '%' || *++at == '%')
-            text_append(text, sizeof text, "%c", *at);
-        else if (*at == 'r' || *at == 'j')
-            text_append(text, sizeof text, "%s", first_variable(*at == 'r' ? ranks : jobs));
-        else if (*at == 'p')
-            text_append(text, sizeof text, "%d", (int)getpid());
-        else if (*at == 'h' && gethostname(host, sizeof host - 1) == 0)
-            text_append(text, sizeof text, "%s", host);
-        else
-            return FAIL(error, HWTALLY_ERROR_INVALID, "Use %r, %j, %h or %p, and %% for a percent sign.",
-                        "the output '%.300s' has an unknown placeholder", pattern);
-    }
-    *path = arena_string(arena, text);
-    return *path ? 0 : FAIL_NO_MEMORY(error);
 }
 
 static int fail_to_write(const struct destination *destination, int cause, struct hwtally_error *error)
@@ -147,7 +87,10 @@ static int check_is_no_input(const struct arguments *arguments, const struct des
                         "%.300s is named twice as an output", path);
     for (size_t i = 0; i < arguments->catalogs.count; i++)
         is_input |= is_same_file(&file, arguments->catalogs.at[i]);
-    if (!is_input && !is_same_file(&file, arguments->operands[0]))
+    for (char **operand = arguments->operands;
+         *operand && (operand == arguments->operands || arguments->reads_operands); operand++)
+        is_input |= is_same_file(&file, *operand);
+    if (!is_input)
         return 0;
     return FAIL(error, HWTALLY_ERROR_INVALID, "Choose another file.", "the output %.300s is also an input", path);
 }
@@ -173,6 +116,24 @@ static int open_file(const struct arguments *arguments, struct destinations *des
     return check_is_no_input(arguments, destinations, fd, error);
 }
 
+static int check_recording(const struct arguments *arguments, struct destinations *destinations,
+                           const struct destination *destination, struct hwtally_error *error)
+{
+    struct stat file;
+    bool is_there = destination->path && stat(destination->path, &file) == 0;
+
+    if (!destination->path || (is_there && !S_ISREG(file.st_mode)))
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Name a file with -o, as in -o run.hwt.",
+                    "a recording can be written only to a file");
+    if (destinations->recording)
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Name one, and copy it afterwards.", "two recordings are asked for");
+    if (is_there && file.st_size && !arguments->force)
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Choose another name, or replace it with --force.",
+                    "the recording %.300s is there already", destination->path);
+    destinations->recording = destination->path;
+    return 0;
+}
+
 int destinations_open(struct arguments *arguments, enum verb verb, FILE *by_default, struct destinations *destinations,
                       struct hwtally_error *error)
 {
@@ -182,10 +143,12 @@ int destinations_open(struct arguments *arguments, enum verb verb, FILE *by_defa
         if (!name || text_equal(name, "-"))
             destination.output.file = name ? stdout : by_default;
         else
-            TRY(expand_path(name, &arguments->arena, &destination.path, error));
+            TRY(output_path(name, verb & (VERB_STAT | VERB_RECORD), &arguments->arena, &destination.path, error));
         TRY(choose_format(arguments, verb, &destination, error));
         use_stream_if_same(&destination, stdout);
         use_stream_if_same(&destination, stderr);
+        if (destination.format == &hwt_format)
+            TRY(check_recording(arguments, destinations, &destination, error));
         if (!LIST_PUSH(&arguments->arena, destinations, destination))
             return FAIL_NO_MEMORY(error);
         if (destination.path)
@@ -196,59 +159,156 @@ int destinations_open(struct arguments *arguments, enum verb verb, FILE *by_defa
     return 0;
 }
 
-static void write_document(const struct format *format, struct output *output, const struct document *document)
+bool destinations_reach(const struct destinations *destinations, const FILE *stream)
 {
-    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    struct winsize size;
+    for (size_t i = 0; i < destinations->count; i++)
+        if (destinations->at[i].output.file == stream)
+            return true;
+    return false;
+}
 
-    if (format == &table_format && ioctl(fileno(output->file), TIOCGWINSZ, &size) == 0) {
-        output->width = size.ws_col;
-        output->in_colour = !(no_colour && *no_colour) && terminal && !text_equal(terminal, "dumb");
+int destinations_add_table(struct destinations *destinations, struct arena *arena, struct hwtally_error *error)
+{
+    struct destination table = {.format = &table_format, .output = {.file = stderr}};
+
+    return LIST_PUSH(arena, destinations, table) ? 0 : FAIL_NO_MEMORY(error);
+}
+
+/* ---- Writing ---- */
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A handler, unlike SIG_IGN, does not reach the command. */
+void destinations_survive_failures(void)
+{
+    static const int numbers[] = {SIGPIPE, SIGXFSZ};
+    struct sigaction before;
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+}
+
+/* Empties the file, now that there is something to put in it. */
+static void start_writing(struct destination *destination)
+{
+    FILE *file = destination->output.file;
+    struct stat status;
+
+    if (destination->is_started)
+        return;
+    destination->is_started = true;
+    bool is_file = destination->path && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+    if (is_file && !is_same_file(&status, destination->path)) { /* the command has removed it, as `make clean` may */
+        fclose(file);
+        if (!(destination->output.file = fopen(destination->path, "we")))
+            destination->failure = errno;
+    } else if (is_file && status.st_size && ftruncate(fileno(file), 0) != 0) {
+        destination->failure = errno;
     }
-    if (document->results)
+    destination->is_new = false;
+    if (!destination->failure && destination->format == &table_format)
+        output_fit_terminal(&destination->output);
+}
+
+static void flush(struct destination *destination)
+{
+    if (fflush(destination->output.file) != 0 || ferror(destination->output.file))
+        destination->failure = errno ? errno : EIO;
+}
+
+bool destinations_write_sample(struct destinations *destinations, const struct results *results,
+                               const struct hwtally_sample *sample, bool is_live)
+{
+    const double longest_wait = 0.1;
+    bool is_due = is_live && (!sample->number ||
+                              sample->time + (double)results->period_ns / 1e9 >= destinations->flushed + longest_wait);
+    bool has_reader = destinations->recording != NULL, had_reader = false;
+
+    for (struct destination *destination = destinations->at; destination < destinations->at + destinations->count;
+         destination++) {
+        if (!destination->format->write_sample)
+            continue;
+        had_reader = destination->has_samples = true;
+        start_writing(destination);
+        if (destination->failure)
+            continue;
+        destination->format->write_sample(&destination->output, results, sample);
+        if (is_due || ferror_unlocked(destination->output.file))
+            flush(destination);
+        has_reader |=
+            !destination->failure && (destination->format != &table_format || destination->output.shows_samples);
+    }
+    destinations->flushed = is_due ? sample->time : destinations->flushed;
+    for (size_t i = 0; !has_reader && had_reader && i < destinations->count; i++)
+        if (destinations->at[i].failure)
+            return false;
+    return true;
+}
+
+static void write_document(const struct destination *destination, const struct document *document)
+{
+    const struct format *format = destination->format;
+    const struct output *output = &destination->output;
+
+    if (document->results && destination->has_samples && format->write_summary)
+        format->write_summary(output, document->results);
+    else if (document->results && !destination->has_samples && format->write_results)
         format->write_results(output, document->results);
     else if (document->listing)
         format->write_listing(output, document->listing);
     else if (document->plan)
         format->write_plan(output, document->plan);
-    else
+    else if (document->diagnosis)
         format->write_diagnosis(output, document->diagnosis);
 }
 
-/* Gives 0 or an errno. */
-static int write_to(struct destination *destination, const struct document *document)
+static bool has_table(const struct destinations *destinations)
 {
-    FILE *file = destination->output.file;
-    struct stat status;
+    for (size_t i = 0; i < destinations->count; i++)
+        if (destinations->at[i].format == &table_format && !destinations->at[i].path && !destinations->at[i].failure)
+            return true;
+    return false;
+}
 
-    bool is_file = destination->path && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
-    if (is_file && !is_same_file(&status, destination->path)) { /* the command has removed it, as `make clean` may */
-        fclose(file);
-        file = destination->output.file = fopen(destination->path, "we");
-        if (!file)
-            return errno;
-    } else if (is_file && status.st_size && ftruncate(fileno(file), 0) != 0) {
-        return errno;
+/* Only a table and JSON have a place for a warning. */
+static void show_warnings(const struct destinations *destinations, const struct results *results)
+{
+    for (size_t i = 0; i < destinations->count; i++)
+        if (destinations->at[i].format == &json_format && destinations->at[i].output.file == stderr)
+            return;
+    for (size_t i = 0; !has_table(destinations) && i < results->warnings.count; i++) {
+        fputs("hwtally: warning: ", stderr);
+        terminal_put(stderr, results->warnings.at[i]);
+        fputc('\n', stderr);
     }
-    destination->is_new = false;
-    write_document(destination->format, &destination->output, document);
-    return fflush(file) == 0 && !ferror(file) ? 0 : errno ? errno : EIO;
 }
 
 int destinations_write(struct destinations *destinations, const struct document *document, struct hwtally_error *error)
 {
     int code = 0;
 
-    /* One reader that has gone, or one file past its limit, must not cost the other outputs. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    for (size_t i = 0; i < destinations->count; i++) {
-        int cause = write_to(&destinations->at[i], document);
-        if (cause && cause != EPIPE && !code)
-            code = fail_to_write(&destinations->at[i], cause, error);
+    destinations_survive_failures();
+    for (struct destination *destination = destinations->at; destination < destinations->at + destinations->count;
+         destination++) {
+        if (destination->format == &hwt_format)
+            continue;
+        start_writing(destination);
+        if (!destination->failure) {
+            write_document(destination, document);
+            flush(destination);
+        }
+        if (destination->failure && destination->failure != EPIPE && !code)
+            code = fail_to_write(destination, destination->failure, error);
     }
-    if (code && document->results) /* a measurement may not be repeatable, so it is shown after all */
-        write_document(&table_format, &(struct output){.file = stderr}, document);
+    /* A measurement may not be repeatable, so it is shown after all. */
+    if (document->results && (code || document->is_otherwise_lost) && document->is_measured && !has_table(destinations))
+        table_format.write_results(&(struct output){.file = stderr}, document->results);
+    else if (document->results)
+        show_warnings(destinations, document->results);
     return code;
 }
 
@@ -256,9 +316,10 @@ void destinations_close(struct destinations *destinations)
 {
     for (size_t i = 0; i < destinations->count; i++) {
         const struct destination *destination = &destinations->at[i];
+        struct stat file;
         if (destination->path && destination->output.file)
             fclose(destination->output.file);
-        if (destination->path && destination->is_new)
+        if (destination->path && destination->is_new && stat(destination->path, &file) == 0 && !file.st_size)
             unlink(destination->path);
     }
 }

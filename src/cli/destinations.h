@@ -8,30 +8,44 @@
 
 #include "cli/cli.h"
 
-/* One of these is set. */
+/* One of the first four is set. */
 struct document {
     const struct results *results;
     const struct listing *listing;
     const struct hwtally_plan *plan;
     const struct diagnosis *diagnosis;
+    bool is_measured;       /* just now, so that it is shown if it cannot be written */
+    bool is_otherwise_lost; /* the recording could not be */
 };
 
 struct destination {
     const char *path; /* NULL for a standard stream */
     const struct format *format;
     struct output output;
-    bool is_new;
+    bool is_new, is_started, has_samples;
+    int failure; /* an errno */
 };
 
 struct destinations {
     struct destination *at;
     size_t count, capacity;
+    const char *recording; /* the path of the one in the format hwt, or NULL */
+    double flushed;        /* the time of the last sample that was */
 };
 
 /* Without -o it is `by_default`. Call destinations_close afterwards, whether or not this fails. */
 int destinations_open(struct arguments *arguments, enum verb verb, FILE *by_default, struct destinations *destinations,
                       struct hwtally_error *error);
-/* Writes to all of them, even if one fails. */
+bool destinations_reach(const struct destinations *destinations, const FILE *stream);
+/* On standard error. */
+int destinations_add_table(struct destinations *destinations, struct arena *arena, struct hwtally_error *error);
+
+/* One reader that has gone, or one file past its limit, must not end us and cost the other outputs. */
+void destinations_survive_failures(void);
+/* A live sample is in its files within a tenth of a second. Gives false once nothing is left to take samples. */
+bool destinations_write_sample(struct destinations *destinations, const struct results *results,
+                               const struct hwtally_sample *sample, bool is_live);
+/* Writes to all of them, even if one fails. After samples, results are their summary. */
 int destinations_write(struct destinations *destinations, const struct document *document, struct hwtally_error *error);
 /* Removes the new files that nothing was written to. */
 void destinations_close(struct destinations *destinations);

@@ -1,4 +1,6 @@
 /* list.c: `hwtally list`: what can be measured. */
+#include <limits.h>
+
 #include "cli/destinations.h"
 
 struct list_run {
@@ -10,9 +12,19 @@ struct list_run {
 
 static int find_metrics(struct arguments *arguments, struct list_run *run, struct listing *listing)
 {
-    struct hwtally_list_options options = {sizeof options, arguments->hidden ? HWTALLY_LIST_HIDDEN : 0};
+    struct hwtally_list_options options = {.size = sizeof options,
+                                           .flags = (arguments->hidden ? HWTALLY_LIST_HIDDEN : 0) |
+                                                    (arguments->fold ? HWTALLY_LIST_FOLD_THREADS : 0) |
+                                                    (arguments->pid ? 0 : HWTALLY_LIST_NO_THREADS)};
+    uint64_t pid = 0;
     const char *patterns = NULL;
 
+    if (arguments->pid)
+        TRY(arguments_read_count("-p", arguments->pid, INT_MAX, &pid, &run->error));
+    options.pid = (int64_t)pid;
+    if (pid && !arguments->operands[0] && !arguments->metrics.count &&
+        !LIST_PUSH(&arguments->arena, &arguments->metrics, "/perf{thread#*}/task-clock"))
+        return FAIL_NO_MEMORY(&run->error);
     for (char **operand = arguments->operands; *operand; operand++)
         if (!LIST_PUSH(&arguments->arena, &arguments->metrics, *operand))
             return FAIL_NO_MEMORY(&run->error);

@@ -3,7 +3,8 @@
 #include "cli/cli.h"
 #include "output/terminal.h"
 
-static const struct command *const commands[] = {&stat_command, &list_command, &plan_command, &doctor_command};
+static const struct command *const commands[] = {&stat_command, &record_command, &report_command,
+                                                 &list_command, &plan_command,   &doctor_command};
 
 static void put_lines(const char *text)
 {
@@ -47,7 +48,7 @@ static int run(const struct command *command, char **argv)
     int status = 0;
 
     if (arguments_parse(command, argv, &arguments, &error))
-        status = cli_fail(&error, command->verb == VERB_STAT ? EXIT_OWN_FAULT : EXIT_BAD_CALL);
+        status = cli_fail(&error, command->verb & VERBS_THAT_MEASURE ? EXIT_OWN_FAULT : EXIT_BAD_CALL);
     else if (arguments.help)
         arguments_write_help(command, stdout);
     else

@@ -71,10 +71,11 @@ void child_become_command(const struct child *child)
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &child->mask, NULL, signal_set_size);
     if (child->path) {
         report_usage(child->channel, MARGIN_KIB);
-        syscall(SYS_execve, child->path, child->argv, environ);
+        syscall(SYS_execve, child->path, child->argv, child->environment);
         report_usage(child->channel, MARGIN_OF_EXECVP_KIB);
     }
-    execvp(child->argv[0], child->argv); /* it also knows scripts without #!, and which error to give */
+    execvpe(child->argv[0], child->argv,
+            child->environment); /* it also knows scripts without #!, and which error to give */
     int cause = errno;
     send(child->channel, &cause, sizeof cause, MSG_NOSIGNAL);
     _exit(127);

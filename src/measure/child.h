@@ -10,7 +10,7 @@
  * set, and an int with the errno if they all fail. A successful exec closes the channel. */
 struct child {
     int channel, parents_end;
-    char *const *argv;
+    char *const *argv, *const *environment;
     const char *path; /* of the program, as child_find_program gives it; NULL if the accounts are not wanted */
     const struct rlimit *descriptors;
     sigset_t mask;

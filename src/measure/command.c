@@ -81,6 +81,7 @@ int command_prepare(struct command *command, char *const argv[], const struct co
     struct child child = {.channel = ends[1],
                           .parents_end = ends[0],
                           .argv = argv,
+                          .environment = options->environment ? options->environment : environ,
                           .path = options->wants_totals ? path : NULL,
                           .descriptors = options->descriptors};
     if (child.path)
@@ -235,7 +236,7 @@ void command_reap(struct command *command, const struct root *root)
     else if (!command->adopts_orphans)
         totals->coverage = (struct condition){
             HWTALLY_STATUS_PARTIAL, "descendants that the command did not wait for are left out; run hwtally from a "
-                                    "process that has no other children"};
+                                    "process that has no other children, and in the library use HWTALLY_DEDICATED"};
     else if (has_living_orphans(command))
         totals->coverage = (struct condition){
             HWTALLY_STATUS_PARTIAL, "processes that outlive the command are left out; have the command wait for them"};

@@ -22,6 +22,7 @@ struct command_options {
     bool wants_totals;
     bool may_adopt;
     const struct rlimit *descriptors; /* the limit that the command is to have; or NULL for ours */
+    char *const *environment;         /* likewise */
 };
 
 /* Forks a child that waits. Either command_release or command_abandon must follow. */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "measure/context.h"
 #include "measure/request.h"
+#include "measure/thread_names.h"
 
 enum {
     MOST_SLOW_TRIALS = 16
@@ -72,10 +73,10 @@ static bool add_suffix(struct lister *lister, const struct metric *metric, struc
 static unsigned count_passes(struct lister *lister, const char *name)
 {
     struct arena scratch = {0};
-    struct target target = {.kind = HWTALLY_TARGET_THREAD, .flags = HWTALLY_PLAN_ONLY};
+    struct target target = {.kind = HWTALLY_TARGET_PROCESS, .flags = HWTALLY_PLAN_ONLY};
     struct request request = {.catalog = lister->catalog, .target = &target, .arena = &scratch};
     const char *quoted = arena_format(&scratch, "`%s`", name);
-    bool is_planned = quoted && !request_make(&request, quoted, NULL, NULL) && !request.plan.left_out[0];
+    bool is_planned = quoted && !request_make(&request, quoted, NULL) && !request.plan.left_out[0];
     unsigned passes = is_planned ? (unsigned)request.pass_count : 0;
 
     arena_free(&scratch);
@@ -178,6 +179,7 @@ static int add_metric(struct lister *lister, const struct selection *selection, 
         condition = host_condition(lister->catalog->host, HWTALLY_STATUS_FAILED, "%.*s; %s",
                                    (int)strcspn(own_error.reason, "\n"), own_error.reason, own_error.remedy);
     } else {
+        condition_worsen(&condition, request_check_place(&selection->place, &compiled));
         condition_worsen(&condition, try_inputs(lister, &compiled, &info));
         info.unit = arena_string(arena, compiled.unit);
         info.formula = compiled.formula;
@@ -199,12 +201,15 @@ static int add_metric(struct lister *lister, const struct selection *selection, 
     return 0;
 }
 
-static int fill_list(struct lister *lister, const char *patterns, bool with_hidden)
+static int fill_list(struct lister *lister, const char *patterns, const struct hwtally_list_options *options)
 {
+    bool with_hidden = options->flags & HWTALLY_LIST_HIDDEN;
     struct selection_list selections;
     int code = expand_names(lister->catalog, patterns, EXPAND_LISTING | (with_hidden ? EXPAND_HIDDEN : 0),
                             &lister->list->arena, &selections, lister->error);
 
+    if (!code && !(options->flags & HWTALLY_LIST_NO_THREADS))
+        code = thread_names_expand(lister->catalog->host, options, &lister->list->arena, &selections, lister->error);
     for (size_t i = 0; !code && i < selections.count; i++) {
         struct arena scratch = {0};
         code = add_metric(lister, &selections.at[i], &scratch);
@@ -223,7 +228,7 @@ int hwtally_list_new(struct hwtally *tally, const char *patterns, const struct h
     if (!tally || !result)
         return FAIL_NULL(error, __func__);
     TRY(options_copy(&options, sizeof options, given, error));
-    TRY(options_check_flags(options.flags, HWTALLY_LIST_DETAILS | HWTALLY_LIST_HIDDEN, error));
+    TRY(options_check_flags(options.flags, 2 * HWTALLY_LIST_NO_THREADS - 1, error));
     struct lister lister = {.catalog = &tally->catalog,
                             .list = calloc(1, sizeof *lister.list),
                             .error = error,
@@ -231,7 +236,7 @@ int hwtally_list_new(struct hwtally *tally, const char *patterns, const struct h
     if (!lister.list)
         return FAIL_NO_MEMORY(error);
     pthread_mutex_lock(&tally->lock);
-    int code = fill_list(&lister, patterns ? patterns : "*", (options.flags & HWTALLY_LIST_HIDDEN) != 0);
+    int code = fill_list(&lister, patterns ? patterns : "*", &options);
     pthread_mutex_unlock(&tally->lock);
     arena_free(&lister.scratch);
     if (code)

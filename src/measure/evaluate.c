@@ -1,121 +1,236 @@
 #include "measure/evaluate.h"
 
 #include <math.h>
-#include <stdio.h>
+
+const struct condition threads_not_apart = {HWTALLY_STATUS_NOT_COUNTED,
+                                            "the threads were not told apart; measure again with --per thread"};
+
+static bool reserve_numbers(struct evaluator *evaluator, size_t count, struct arena *arena)
+{
+    if (evaluator->numbers && count <= evaluator->number_room)
+        return true;
+    evaluator->number_room = count > 2 * evaluator->number_room ? count : 2 * evaluator->number_room;
+    evaluator->numbers = ARENA_NEW(arena, double, 3 * evaluator->number_room);
+    if (!evaluator->numbers)
+        return false;
+    evaluator->lows = evaluator->numbers + evaluator->number_room;
+    evaluator->highs = evaluator->lows + evaluator->number_room;
+    return true;
+}
+
+bool evaluator_reserve(struct evaluator *evaluator, const struct item *item, const struct part *parts, size_t count,
+                       struct arena *arena)
+{
+    const struct compiled *compiled = &item->compiled;
+    size_t widest = 1, numbers = 0;
+
+    if (!status_has_number(item->condition.status))
+        return true;
+    for (size_t i = 0; i < compiled->input_count; i++) {
+        size_t width = 1;
+        for (size_t k = 0; compiled->inputs[i].needs_instances && k < count; k++)
+            width += parts[k].bindings[i].channel ? parts[k].bindings[i].channel->instances : 0;
+        widest = width > widest ? width : widest;
+        numbers += width;
+    }
+    if (!evaluator->inputs || compiled->input_count > evaluator->input_room) {
+        evaluator->input_room = 2 * compiled->input_count;
+        evaluator->inputs = ARENA_NEW(arena, struct vector, evaluator->input_room);
+    }
+    if (!evaluator->is_usable || count > evaluator->part_room) {
+        evaluator->part_room = 2 * count;
+        evaluator->is_usable = ARENA_NEW(arena, bool, evaluator->part_room);
+    }
+    return evaluator->inputs && evaluator->is_usable && reserve_numbers(evaluator, numbers, arena) &&
+           workspace_reserve(&evaluator->workspace, arena, &compiled->program, widest);
+}
 
 bool evaluator_prepare(struct evaluator *evaluator, const struct request *request, struct arena *arena)
 {
-    size_t most_inputs = 0, most_numbers = 0;
-
-    evaluator->request = request;
-    for (const struct item *item = request->items.at; item < request->items.at + request->items.count; item++) {
-        size_t width = 1, numbers = 0;
-        if (!status_has_number(item->condition.status))
-            continue;
-        for (size_t i = 0; i < item->compiled.input_count; i++) {
-            width = item->bindings[i].instances > width ? item->bindings[i].instances : width;
-            numbers += item->bindings[i].instances;
-        }
-        most_inputs = item->compiled.input_count > most_inputs ? item->compiled.input_count : most_inputs;
-        most_numbers = numbers > most_numbers ? numbers : most_numbers;
-        if (!workspace_reserve(&evaluator->workspace, arena, &item->compiled.program, width))
+    for (const struct item *item = request->items.at; item < request->items.at + request->items.count; item++)
+        if (!evaluator_reserve(evaluator, item, &(struct part){.bindings = item->bindings}, 1, arena))
             return false;
-    }
-    evaluator->inputs = ARENA_NEW(arena, struct vector, most_inputs);
-    evaluator->numbers = ARENA_NEW(arena, double, most_numbers);
-    evaluator->lows = ARENA_NEW(arena, double, most_numbers);
-    evaluator->highs = ARENA_NEW(arena, double, most_numbers);
-    return evaluator->inputs && evaluator->numbers && evaluator->lows && evaluator->highs;
+    return true;
 }
 
 /* ---- One instance of one counter ---- */
 
 struct scaled {
-    uint64_t count; /* raw */
     double number, low, high, coverage;
-    uint64_t running_ns;
-    struct condition condition;
 };
 
-static void scale_for_missed_time(struct scaled *amount, uint64_t missed_ns, const struct slices *slices)
+static inline struct condition condition_of(const struct amount *amount)
 {
-    double seen = amount->number;
+    static const struct condition no_turn = {
+        HWTALLY_STATUS_NOT_COUNTED,
+        "it never got a slot in that time; measure for longer, ask for fewer events, or use --replay"};
+    static const struct condition took_turns = {HWTALLY_STATUS_ESTIMATED,
+                                                "it took turns with other counters, and is scaled up; for exact "
+                                                "counts ask for fewer events, or use --replay"};
+    struct condition condition = amount->condition;
 
-    if (!amount->running_ns) {
-        condition_worsen(&amount->condition,
-                         (struct condition){HWTALLY_STATUS_NOT_COUNTED,
-                                            "it never got a slot in that time; measure for longer, ask for fewer "
-                                            "events, or use --replay"});
-        return;
-    }
-    condition_worsen(&amount->condition,
-                     (struct condition){HWTALLY_STATUS_ESTIMATED,
-                                        "it took turns with other counters, and is scaled up; for exact counts ask "
-                                        "for fewer events, or use --replay"});
-    amount->coverage = (double)amount->running_ns / ((double)amount->running_ns + (double)missed_ns);
-    amount->number = seen / amount->coverage;
-    double half_width = slices ? slices_half_width(slices, missed_ns) : NAN;
-    amount->low = amount->number - half_width < seen ? seen : amount->number - half_width;
-    amount->high = amount->number + half_width;
+    if (amount->missed_ns)
+        condition_worsen(&condition, amount->running_ns ? took_turns : no_turn);
+    return condition;
 }
 
-static struct scaled amount_of(const struct metric *counter, const struct stretch *stretch, size_t index)
+static inline struct scaled scale(const struct metric *counter, const struct amount *amount)
 {
-    const struct reading *start = &stretch->start[index], *stop = &stretch->stop[index];
-    struct scaled amount = {.count = stop->count, .coverage = 1, .condition = stop->condition};
-    bool accumulates = counter->kind == HWTALLY_KIND_COUNTER, is_whole = metric_reads_integers(counter);
+    double factor = counter->scale != 0 ? counter->scale : 1;
+    double seen = factor * (metric_reads_integers(counter) ? (double)amount->count : amount->real);
 
-    if (accumulates) {
-        condition_worsen(&amount.condition, start->condition);
-        amount.count = reading_difference(counter, start, stop);
-        amount.running_ns = stop->running_ns > start->running_ns ? stop->running_ns - start->running_ns : 0;
-    }
-    if (accumulates && is_whole && !counter->bits && stop->count < start->count)
-        condition_worsen(&amount.condition, (struct condition){HWTALLY_STATUS_NOT_COUNTED,
-                                                               "the counter was reset meanwhile; measure again"});
-    if (stop->losses != start->losses)
-        condition_worsen(&amount.condition,
-                         (struct condition){HWTALLY_STATUS_PARTIAL,
-                                            "records came faster than they were read, and some were lost; with "
-                                            "`sudo sysctl kernel.perf_event_paranoid=1` switches need no records"});
-    amount.number = is_whole ? (double)amount.count : stop->real - (accumulates ? start->real : 0);
-    amount.low = amount.high = amount.number;
-    if (accumulates && stop->missed_ns > start->missed_ns)
-        scale_for_missed_time(&amount, stop->missed_ns - start->missed_ns,
-                              stretch->slices ? &stretch->slices[index] : NULL);
-    if (counter->scale != 0) {
-        amount.number *= counter->scale;
-        amount.low *= counter->scale;
-        amount.high *= counter->scale;
-    }
-    return amount;
+    if (!amount->missed_ns)
+        return (struct scaled){seen, seen, seen, 1};
+    double coverage = (double)amount->running_ns / ((double)amount->running_ns + (double)amount->missed_ns);
+    double number = seen / coverage, half_width = amount->half_width > 0 ? factor * amount->half_width : NAN;
+    return (struct scaled){number, number - half_width < seen ? seen : number - half_width, number + half_width,
+                           coverage};
 }
 
-/* ---- One row ---- */
+double evaluate_amount(const struct metric *counter, const struct amount *amount)
+{
+    return status_has_number(condition_of(amount).status) ? scale(counter, amount).number : NAN;
+}
 
-struct row_state {
+/* ---- Which amounts count ---- */
+
+struct evaluation {
     struct evaluator *evaluator;
-    const struct stretch *stretch;
-    const struct row *row;
+    const struct compiled *compiled;
+    const struct part *parts;
+    size_t part_count;
     struct hwtally_value *value;
     struct condition condition;
+    struct condition left_out; /* the worst of what has no number */
     size_t numbers_used;
-    uint64_t exact; /* the direct fold of the raw counts */
+    uint64_t exact;      /* the direct fold of the raw counts */
+    double own_clock_ns; /* over which the counters that keep their own time ran */
+    bool has_other_clock;
 };
 
-static double length_of(struct row_state *state, enum span_length length)
-{
-    const struct evaluator *evaluator = state->evaluator;
-    const struct pass_outcome *pass = state->stretch->passes, *last = pass + evaluator->request->pass_count - 1;
+struct range {
+    size_t first, end;
+};
 
-    if (state->row->item->pass != ANY_PASS)
-        pass += state->row->item->pass;
-    else
-        while (pass < last && pass->condition.status)
-            pass++;
-    condition_worsen(&state->condition, pass->condition);
+static struct range find_id(const struct recorded_channel *channel, int id)
+{
+    size_t at = (size_t)id < channel->instances && channel->ids[id] == id ? (size_t)id : 0;
+
+    while (at < channel->instances && channel->ids[at] != id)
+        at++;
+    return (struct range){at, at < channel->instances ? at + 1 : at};
+}
+
+/* The instances of a part that an input stands for. A thread is an instance by being a part. */
+static inline struct range range_of(const struct input *input, const struct recorded_channel *channel, struct spot spot)
+{
+    if (spot.layout)
+        return spot.layout == channel->layout ? find_id(channel, spot.id) : (struct range){0};
+    if (input->has_instance && channel->layout != LAYOUT_THREADS)
+        return (struct range){input->instance, input->instance + (size_t)(input->instance < channel->instances)};
+    return (struct range){0, channel->instances};
+}
+
+/* The worst of one GPU's inputs. A GPU is left out of all of them or of none, so that a ratio stays true. */
+static struct condition check_gpu(const struct evaluation *evaluation, const struct part *part, int id)
+{
+    struct condition condition = {0};
+
+    for (size_t i = 0; i < evaluation->compiled->input_count; i++) {
+        const struct recorded_channel *channel = part->bindings[i].channel;
+        if (!channel || channel->layout != LAYOUT_GPUS || evaluation->compiled->inputs[i].has_instance)
+            continue;
+        struct range range = find_id(channel, id);
+        if (range.first < range.end)
+            condition_worsen(&condition, condition_of(&part->amounts[channel->first + range.first]));
+    }
+    return condition;
+}
+
+static inline bool folds_gpus(const struct input *input, const struct recorded_channel *channel,
+                              const struct part *part)
+{
+    return channel->layout == LAYOUT_GPUS && !part->spot.layout && !input->has_instance;
+}
+
+static struct condition check_input(const struct evaluation *evaluation, const struct part *part, size_t index)
+{
+    static const struct condition no_instance = {HWTALLY_STATUS_NOT_COUNTED,
+                                                 "that CPU, GPU or instance was not measured; see --gpu and --per"};
+    const struct input *input = &evaluation->compiled->inputs[index];
+    const struct recorded_channel *channel = part->bindings[index].channel;
+    struct condition condition = part->bindings[index].condition;
+
+    if (!channel)
+        return condition;
+    condition_worsen(&condition, part->timings[channel->pass].condition);
+    struct range range = range_of(input, channel, part->spot);
+    if (range.first == range.end)
+        return part->spot.layout && part->spot.layout != channel->layout ? not_counted_apart : no_instance;
+    if (!status_has_number(condition.status))
+        return condition;
+    struct condition best = {.status = HWTALLY_STATUS_FAILED};
+    for (size_t i = range.first; i < range.end; i++) {
+        if (!folds_gpus(input, channel, part)) {
+            condition_worsen(&condition, condition_of(&part->amounts[channel->first + i]));
+            continue;
+        }
+        struct condition gpu = check_gpu(evaluation, part, channel->ids[i]);
+        best = gpu.status <= best.status ? gpu : best;
+    }
+    return folds_gpus(input, channel, part) && !status_has_number(best.status) ? best : condition;
+}
+
+/* That of the first counter's pass, or else of the first pass that ran. */
+static const struct timing *timing_of(const struct evaluation *evaluation, const struct part *part)
+{
+    const struct timing *timing = part->timings;
+
+    for (size_t i = 0; i < evaluation->compiled->input_count; i++)
+        if (part->bindings[i].channel)
+            return &timing[part->bindings[i].channel->pass];
+    while (timing + 1 < part->timings + part->pass_count && !status_has_number(timing->condition.status))
+        timing++;
+    return timing;
+}
+
+static bool choose_parts(struct evaluation *evaluation)
+{
+    const struct compiled *compiled = evaluation->compiled;
+    bool has_any = false;
+
+    for (size_t k = 0; k < evaluation->part_count; k++) {
+        const struct part *part = &evaluation->parts[k];
+        struct condition condition = timing_of(evaluation, part)->condition;
+        for (size_t i = 0; i < compiled->input_count; i++) {
+            bool has_no_length = compiled->inputs[i].counter->length && part->is_first_tick;
+            condition_worsen(&condition, has_no_length ? nothing_before : check_input(evaluation, part, i));
+        }
+        bool is_usable = evaluation->evaluator->is_usable[k] = status_has_number(condition.status);
+        condition_worsen(is_usable ? &evaluation->condition : &evaluation->left_out, condition);
+        has_any |= is_usable;
+    }
+    return has_any;
+}
+
+/* ---- Inputs ---- */
+
+static inline void store_number(struct evaluation *evaluation, struct scaled scaled)
+{
+    struct evaluator *evaluator = evaluation->evaluator;
+
+    evaluator->numbers[evaluation->numbers_used] = scaled.number;
+    evaluator->lows[evaluation->numbers_used] = scaled.low;
+    evaluator->highs[evaluation->numbers_used++] = scaled.high;
+}
+
+static double length_of(struct evaluation *evaluation, enum span_length length)
+{
+    const struct evaluator *evaluator = evaluation->evaluator;
+    uint64_t longest_ns = 0, calls = 0;
+
     if (length == LENGTH_FRAME && evaluator->frame_seconds <= 0)
-        condition_worsen(&state->condition,
+        condition_worsen(&evaluation->condition,
                          (struct condition){HWTALLY_STATUS_NOT_COUNTED,
                                             "nothing marks frames here; a program can give their length with "
                                             "hwtally_query_set_windows"});
@@ -123,17 +238,29 @@ static double length_of(struct row_state *state, enum span_length length)
         return evaluator->frame_seconds;
     if (length == LENGTH_REGION && evaluator->region_seconds > 0)
         return evaluator->region_seconds;
-    return (double)(pass->ended_ns - pass->began_ns) / 1e9;
+    for (size_t k = 0; k < evaluation->part_count; k++) {
+        const struct timing *timing = timing_of(evaluation, &evaluation->parts[k]);
+        if (!evaluator->is_usable[k])
+            continue;
+        longest_ns = timing->ns > longest_ns ? timing->ns : longest_ns;
+        calls += timing->calls;
+    }
+    evaluation->exact = calls;
+    if (length == LENGTH_CALLS)
+        return (double)calls;
+    return (evaluation->own_clock_ns > 0 && !evaluation->has_other_clock ? evaluation->own_clock_ns
+                                                                         : (double)longest_ns) /
+           1e9;
 }
 
-static void store_number(struct row_state *state, double number, double low, double high)
-{
-    struct evaluator *evaluator = state->evaluator;
-
-    evaluator->numbers[state->numbers_used] = number;
-    evaluator->lows[state->numbers_used] = low;
-    evaluator->highs[state->numbers_used++] = high;
-}
+/* An input's instances so far. Unless the formula needs them apart, they are folded as they come. */
+struct gathering {
+    const struct input *input;
+    enum fold fold;
+    size_t count;
+    struct scaled folded;
+    uint64_t running_ns;
+};
 
 static uint64_t fold_exactly(enum fold fold, uint64_t so_far, uint64_t count)
 {
@@ -142,47 +269,92 @@ static uint64_t fold_exactly(enum fold fold, uint64_t so_far, uint64_t count)
                               : so_far + count;
 }
 
-static struct vector gather_input(struct row_state *state, const struct binding *binding)
+static inline void gather_amount(struct evaluation *evaluation, struct gathering *gathering,
+                                 const struct amount *amount)
 {
-    const struct metric *counter = binding->input->counter;
-    struct hwtally_value *value = state->value;
-    struct vector vector = {state->evaluator->numbers + state->numbers_used, 1};
-    size_t first = binding->first;
-    uint64_t running_ns = 0;
+    struct scaled scaled = scale(gathering->input->counter, amount), *folded = &gathering->folded;
+    bool is_apart = gathering->input->needs_instances && !gathering->input->has_instance;
+    enum fold fold = is_apart ? evaluation->compiled->direct_fold : gathering->fold;
 
-    if (counter->length) {
-        double seconds = length_of(state, counter->length);
-        store_number(state, seconds, seconds, seconds);
+    condition_worsen(&evaluation->condition, condition_of(amount));
+    if (scaled.coverage < evaluation->value->coverage)
+        evaluation->value->coverage = scaled.coverage;
+    evaluation->exact = gathering->count ? fold_exactly(fold, evaluation->exact, amount->count) : amount->count;
+    gathering->running_ns += amount->running_ns;
+    if (is_apart)
+        store_number(evaluation, scaled);
+    else if (!gathering->count || (fold == FOLD_MIN && scaled.number < folded->number) ||
+             (fold == FOLD_MAX && scaled.number > folded->number))
+        *folded = scaled;
+    else if (fold != FOLD_MIN && fold != FOLD_MAX)
+        *folded =
+            (struct scaled){folded->number + scaled.number, folded->low + scaled.low, folded->high + scaled.high, 0};
+    gathering->count++;
+}
+
+static void gather_part(struct evaluation *evaluation, struct gathering *gathering, size_t index, size_t part_index)
+{
+    const struct part *part = &evaluation->parts[part_index];
+    const struct recorded_channel *channel = part->bindings[index].channel;
+    const struct input *input = gathering->input;
+    struct range range = range_of(input, channel, part->spot);
+
+    if (input->has_instance && channel->layout == LAYOUT_THREADS && input->instance != part_index)
+        return;
+    for (size_t i = range.first; i < range.end; i++) {
+        struct condition gpu =
+            folds_gpus(input, channel, part) ? check_gpu(evaluation, part, channel->ids[i]) : (struct condition){0};
+        if (part->is_repeat && part->is_repeat[channel->first + i])
+            continue;
+        if (status_has_number(gpu.status))
+            gather_amount(evaluation, gathering, &part->amounts[channel->first + i]);
+        else
+            condition_worsen(&evaluation->left_out, gpu);
+    }
+}
+
+static struct vector gather_counter(struct evaluation *evaluation, size_t index)
+{
+    static const struct condition no_thread = {HWTALLY_STATUS_NOT_COUNTED,
+                                               "there was no such instance; --per thread lists the threads"};
+    const struct input *input = &evaluation->compiled->inputs[index];
+    const struct metric *counter = input->counter;
+    struct gathering gathering = {.input = input, .fold = compile_natural_fold(counter)};
+    struct vector vector = {evaluation->evaluator->numbers + evaluation->numbers_used, 1};
+    struct hwtally_value *value = evaluation->value;
+
+    for (size_t k = 0; k < evaluation->part_count; k++)
+        if (evaluation->evaluator->is_usable[k])
+            gather_part(evaluation, &gathering, index, k);
+    if (!gathering.count) {
+        condition_worsen(&evaluation->condition, evaluation->left_out.status ? evaluation->left_out : no_thread);
         return vector;
     }
-    if (binding->input->has_instance)
-        first += binding->input->instance;
-    else if (state->row->cpu_index != ALL_CPUS)
-        first += (size_t)state->row->cpu_index;
+    if (gathering.fold == FOLD_MEAN)
+        gathering.folded.low = gathering.folded.high = gathering.folded.number /= (double)gathering.count;
+    if (input->needs_instances && !input->has_instance)
+        vector.count = gathering.count;
     else
-        vector.count = binding->instances;
-    condition_worsen(&state->condition, state->stretch->passes[binding->pass].condition);
-    for (size_t i = 0; i < vector.count && !state->stretch->passes[binding->pass].condition.status; i++) {
-        struct scaled amount = amount_of(counter, state->stretch, first + i);
-        condition_worsen(&state->condition, amount.condition);
-        store_number(state, amount.number, amount.low, amount.high);
-        state->exact =
-            i ? fold_exactly(state->row->item->compiled.direct_fold, state->exact, amount.count) : amount.count;
-        value->coverage = amount.coverage < value->coverage ? amount.coverage : value->coverage;
-        running_ns += amount.running_ns;
-    }
-    if (running_ns && (!value->counted_ns || running_ns < value->counted_ns))
-        value->counted_ns = running_ns;
+        store_number(evaluation, gathering.folded);
+    if (counter->kind != HWTALLY_KIND_COUNTER)
+        return vector;
+    if (gathering.running_ns && (!value->counted_ns || gathering.running_ns < value->counted_ns))
+        value->counted_ns = gathering.running_ns;
+    evaluation->has_other_clock |= !counter->has_own_clock;
+    if (counter->has_own_clock)
+        evaluation->own_clock_ns = (double)gathering.running_ns / (double)gathering.count;
     return vector;
 }
 
+/* ---- The value ---- */
+
 /* Moves each input to the ends of its own interval in turn, and adds up how far the result moves each way. That takes
  * the errors of the inputs to be as unluckily related as they can be, so the interval errs on the wide side. */
-static void find_interval(struct row_state *state)
+static void find_interval(struct evaluation *evaluation)
 {
-    struct evaluator *evaluator = state->evaluator;
-    const struct compiled *compiled = &state->row->item->compiled;
-    struct hwtally_value *value = state->value;
+    struct evaluator *evaluator = evaluation->evaluator;
+    const struct compiled *compiled = evaluation->compiled;
+    struct hwtally_value *value = evaluation->value;
     const double *const ends[] = {evaluator->lows, evaluator->highs};
 
     value->low = value->high = value->number;
@@ -206,104 +378,73 @@ static void find_interval(struct row_state *state)
     }
 }
 
-static void compute(struct row_state *state)
+static void compute(struct evaluation *evaluation)
 {
-    struct evaluator *evaluator = state->evaluator;
-    const struct item *item = state->row->item;
-    struct hwtally_value *value = state->value;
+    struct evaluator *evaluator = evaluation->evaluator;
+    const struct compiled *compiled = evaluation->compiled;
+    struct hwtally_value *value = evaluation->value;
 
-    for (size_t i = 0; i < item->compiled.input_count; i++)
-        evaluator->inputs[i] = gather_input(state, &item->bindings[i]);
-    if (!status_has_number(state->condition.status))
+    for (size_t i = 0; i < compiled->input_count; i++)
+        if (!compiled->inputs[i].counter->length)
+            evaluator->inputs[i] = gather_counter(evaluation, i);
+    for (size_t i = 0; i < compiled->input_count; i++) {
+        if (!compiled->inputs[i].counter->length)
+            continue;
+        double length = length_of(evaluation, compiled->inputs[i].counter->length);
+        evaluator->inputs[i] = (struct vector){evaluator->numbers + evaluation->numbers_used, 1};
+        store_number(evaluation, (struct scaled){length, length, length, 1});
+    }
+    if (!status_has_number(evaluation->condition.status))
         return;
-    value->number = program_evaluate(&item->compiled.program, evaluator->inputs, &evaluator->workspace);
+    value->number = program_evaluate(&compiled->program, evaluator->inputs, &evaluator->workspace);
     if (!isfinite(value->number)) {
-        state->condition =
+        evaluation->condition =
             (struct condition){HWTALLY_STATUS_UNDEFINED,
                                "its formula divides by zero, or has no result; guard it with if(b > 0, a / b, 0)"};
     } else if (value->coverage < 1) {
-        find_interval(state);
-    } else if (item->compiled.is_whole &&
-               (item->compiled.is_direct || (value->number >= 0 && value->number < 0x1p53))) {
+        find_interval(evaluation);
+    } else if (compiled->is_whole && value->number >= 0) {
+        /* A gauge's mean across ranks need not be whole. */
+        bool is_exact = compiled->is_direct && (compiled->direct_fold != FOLD_MEAN || evaluation->part_count == 1);
+        if (!is_exact && !(value->number < 0x1p53 && value->number == (double)(uint64_t)value->number))
+            return;
         value->type = HWTALLY_TYPE_UINT64;
-        value->count = item->compiled.is_direct ? state->exact : (uint64_t)value->number;
+        value->count = is_exact ? evaluation->exact : (uint64_t)value->number;
     }
 }
 
-__attribute__((noinline)) static void evaluate_row(struct evaluator *evaluator, const struct stretch *stretch,
-                                                   const struct row *row, struct hwtally_value *value)
+void evaluate_item(struct evaluator *evaluator, const struct item *item, const struct part *parts, size_t count,
+                   struct hwtally_value *value)
 {
-    struct row_state state = {evaluator, stretch, row, value, row->item->condition, 0, 0};
+    static const struct condition some_left_out = {
+        HWTALLY_STATUS_PARTIAL, "some of the GPUs, threads or ranks that it is made of have no number, and are left "
+                                "out; their own rows say why"};
+    struct evaluation evaluation = {.evaluator = evaluator,
+                                    .compiled = &item->compiled,
+                                    .parts = parts,
+                                    .part_count = count,
+                                    .value = value,
+                                    .condition = {value->status, value->reason}};
 
-    if (status_has_number(state.condition.status))
-        compute(&state);
-    value->status = state.condition.status;
-    value->reason = state.condition.reason;
+    condition_worsen(&evaluation.condition, item->condition);
+    if (status_has_number(evaluation.condition.status)) {
+        if (choose_parts(&evaluation))
+            compute(&evaluation);
+        else
+            evaluation.condition = count ? evaluation.left_out : threads_not_apart;
+    }
+    if (evaluation.left_out.status && status_has_number(evaluation.condition.status))
+        evaluation.condition = some_left_out;
+    value->status = evaluation.condition.status;
+    value->reason = evaluation.condition.reason;
     if (!status_has_number(value->status))
         value_clear_number(value);
 }
 
-/* Nearly every value that a thread reads about itself is one whole counter that ran throughout. */
-static bool evaluate_plain_row(const struct stretch *stretch, const struct row *row, struct hwtally_value *value)
+void evaluate_row(struct evaluator *evaluator, const struct row *row, struct part whole, struct hwtally_value *value)
 {
-    const struct metric *counter = row->plain_counter;
-
-    if (!counter)
-        return false;
-    const struct binding *binding = row->item->bindings;
-    const struct reading *start = &stretch->start[binding->first], *stop = &stretch->stop[binding->first];
-    if (stretch->passes[binding->pass].condition.status || !status_has_number(stop->condition.status) ||
-        start->condition.status != stop->condition.status || start->missed_ns != stop->missed_ns ||
-        start->losses != stop->losses || start->count > stop->count || start->running_ns > stop->running_ns)
-        return false;
-    uint64_t count = stop->count - start->count;
-    value->status = stop->condition.status;
-    value->reason = stop->condition.reason;
-    value->counted_ns = stop->running_ns - start->running_ns;
-    value->number = counter->scale != 0 ? (double)count * counter->scale : (double)count;
-    if (row->item->compiled.is_whole) {
-        value->type = HWTALLY_TYPE_UINT64;
-        value->count = count;
-    }
-    return true;
-}
-
-void evaluate_rows(struct evaluator *evaluator, const struct stretch *stretch, struct hwtally_value *values)
-{
-    const struct request *request = evaluator->request;
-
-    for (size_t i = 0; i < request->rows.count; i++) {
-        const struct row *row = &request->rows.at[i];
-        values[i] = row->blank;
-        if (!evaluate_plain_row(stretch, row, &values[i]))
-            evaluate_row(evaluator, stretch, row, &values[i]);
-    }
-}
-
-bool evaluate_reference(const struct request *request, const struct stretch *stretch, char *warning, size_t size)
-{
-    const double tolerated_share = 0.02, tolerated_count = 16;
-    double least = INFINITY, most = 0;
-
-    for (size_t pass = 0; pass < request->pass_count; pass++) {
-        const struct binding *binding = &request->passes[pass].reference;
-        struct condition condition = stretch->passes[pass].condition;
-        double total = 0;
-        for (size_t i = 0; !stretch->passes[pass].condition.status && i < binding->instances; i++) {
-            struct scaled amount = amount_of(request->reference, stretch, binding->first + i);
-            condition_worsen(&condition, amount.condition);
-            total += amount.number;
-        }
-        if (!status_has_number(condition.status))
-            continue;
-        least = total < least ? total : least;
-        most = total > most ? total : most;
-    }
-    if (!(most - least > tolerated_share * most + tolerated_count))
-        return false;
-    snprintf(warning, size,
-             "the passes did different work: %s ranged from %.0f to %.0f; each count is true of its own pass, so "
-             "compare those of different passes with care",
-             request->reference->name, least, most);
-    return true;
+    whole.bindings = row->item->bindings;
+    whole.spot = row->spot;
+    *value = row->blank;
+    evaluate_item(evaluator, row->item, &whole, 1, value);
 }

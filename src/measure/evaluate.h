@@ -1,44 +1,46 @@
-/* evaluate.h: from raw readings to values: differences, wrap-around, scaling, statuses and formulas, for every source.
- */
+/* evaluate.h: from raw amounts to a value: scaling, folding, statuses and formulas, for every source and scope. */
 #ifndef MEASURE_EVALUATE_H
 #define MEASURE_EVALUATE_H
 
-#include "measure/estimate.h"
 #include "measure/request.h"
 
-struct pass_outcome {
-    uint64_t began_ns, ended_ns;
-    struct condition condition; /* not ok if the pass has no readings */
-};
-
-/* The readings of a request, between two points of each pass. */
-struct stretch {
-    struct reading *start, *stop;
-    struct pass_outcome *passes;
-    struct slices *slices; /* for each reading; or NULL */
+/* One of the things that a value is folded from: a rank, a thread, or a region of one. */
+struct part {
+    const struct binding *bindings; /* of the item, in this part's recording */
+    const struct amount *amounts;
+    const struct timing *timings;
+    unsigned pass_count;
+    struct spot spot;
+    const bool *is_repeat; /* for each amount: another part has it too, and is the one to count; or NULL */
+    bool is_first_tick;    /* which has no length */
 };
 
 struct evaluator {
-    const struct request *request;
     double frame_seconds, region_seconds;
     struct workspace workspace;
     struct vector *inputs;
     double *numbers, *lows, *highs; /* of one item's inputs */
+    bool *is_usable;                /* for each part */
+    size_t input_room, number_room, part_room;
 };
 
+extern const struct condition threads_not_apart;
+
+/* Makes room to evaluate the item over these parts. Gives false when memory runs out. */
+bool evaluator_reserve(struct evaluator *evaluator, const struct item *item, const struct part *parts, size_t count,
+                       struct arena *arena);
+/* The same for all the request's rows, over one part. */
 bool evaluator_prepare(struct evaluator *evaluator, const struct request *request, struct arena *arena);
 
-/* Fills a value for each of the request's rows, without allocating. */
-void evaluate_rows(struct evaluator *evaluator, const struct stretch *stretch, struct hwtally_value *values);
+/* Fills in a blank value, whose status on entry is the best that it can have. Counts add, `duration` is the longest,
+ * and the formula is applied last. Parts with no number are left out, which makes the value partial. */
+void evaluate_item(struct evaluator *evaluator, const struct item *item, const struct part *parts, size_t count,
+                   struct hwtally_value *value);
 
-/* Writes a warning and gives true if the reference event shows that the passes did different work. */
-bool evaluate_reference(const struct request *request, const struct stretch *stretch, char *warning, size_t size);
+/* A row of the request, over `whole` with the row's bindings and spot. */
+void evaluate_row(struct evaluator *evaluator, const struct row *row, struct part whole, struct hwtally_value *value);
 
-/* The change in a raw count, across a wrap. */
-static inline uint64_t reading_difference(const struct metric *counter, const struct reading *start,
-                                          const struct reading *stop)
-{
-    return (stop->count - start->count) & (counter->bits ? UINT64_MAX >> (64 - counter->bits) : UINT64_MAX);
-}
+/* In its unit, and scaled up for the time that it missed. NaN if it has no number. */
+double evaluate_amount(const struct metric *counter, const struct amount *amount);
 
 #endif

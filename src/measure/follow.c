@@ -1,15 +1,10 @@
 /* follow.c: launching a command under a query, and waiting for it or for another process while doing the upkeep. */
-#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/task.h"
 #include "measure/query.h"
-
-enum {
-    MOST_FDS = 16
-};
 
 #define SLICE_NS (10 * NS_PER_MS)
 #define ORPHAN_CHECK_NS (100 * NS_PER_MS)
@@ -24,13 +19,26 @@ static int open_end_fd(pid_t pid)
 #endif
 }
 
-int hwtally_query_launch(struct hwtally_query *query, char *const argv[], int *pid, struct hwtally_error *error)
+static int note_command(struct hwtally_query *query, char *const argv[], struct hwtally_error *error)
 {
-    if (!query || !argv || !argv[0])
-        return FAIL_NULL(error, __func__);
-    TRY(query_check_can_begin(query, error));
+    struct string_list *command = &query->request.recording.command;
+
+    if (!query->recorder.path || query->recorder.writer)
+        return 0;
+    for (command->count = 0; *argv; argv++) {
+        const char *word = arena_string(&query->arena, *argv);
+        if (!word || !LIST_PUSH(&query->arena, command, word))
+            return FAIL_NO_MEMORY(error);
+    }
+    return 0;
+}
+
+static int launch(struct hwtally_query *query, char *const argv[], struct hwtally_error *error)
+{
     struct command_options options = {query->request.uses_totals, (query->options.flags & HWTALLY_DEDICATED) != 0,
-                                      query->has_raised_limit ? &query->descriptors_before : NULL};
+                                      query->has_raised_limit ? &query->descriptors_before : NULL,
+                                      query->detail ? query->detail->run_dir.environment : NULL};
+
     TRY(command_prepare(&query->command, argv, &options, error));
     if (query->target.kind == HWTALLY_TARGET_COMMAND)
         query->target.pid = query->command.pid;
@@ -40,24 +48,32 @@ int hwtally_query_launch(struct hwtally_query *query, char *const argv[], int *p
         return code;
     }
     code = command_release(&query->command, argv[0], error);
-    if (code) {
+    if (code)
         query_cancel_pass(query, query->request.passes[query->pass].legs.count);
-        return code;
-    }
+    return code;
+}
+
+int hwtally_query_launch(struct hwtally_query *query, char *const argv[], int *pid, struct hwtally_error *error)
+{
+    if (!query || !argv || !argv[0])
+        return FAIL_NULL(error, __func__);
+    TRY(query_check_can_begin(query, error));
+    TRY(note_command(query, argv, error));
+    TRY(query_prepare_pass(query, error));
+    int code = launch(query, argv, error);
+    if (code && query->detail)
+        detail_cancel_pass(query);
+    TRY(code);
+    if (query->sampler)
+        sampler_start(query);
     if (pid)
         *pid = query->command.pid;
     return 0;
 }
 
-struct wait_list {
-    struct pollfd fds[MOST_FDS];
-    nfds_t count;
-    uint64_t until_ns;
-};
-
 static void add_upkeep(struct wait_list *list, struct upkeep upkeep)
 {
-    if (upkeep.fd >= 0 && list->count < MOST_FDS)
+    if (upkeep.fd >= 0 && list->count < COUNT_OF(list->fds))
         list->fds[list->count++] = (struct pollfd){.fd = upkeep.fd, .events = POLLIN};
     if (upkeep.next_ns < list->until_ns)
         list->until_ns = upkeep.next_ns;
@@ -66,16 +82,27 @@ static void add_upkeep(struct wait_list *list, struct upkeep upkeep)
 /* Reading every counter of a large machine takes a while, so slices grow until that is a twentieth of the time. */
 static void take_slice(struct hwtally_query *query, uint64_t now_ns)
 {
-    query_read_moment(query, query->moment.stop, now_ns);
+    const struct pass *pass = &query->request.passes[0];
+
+    for (size_t i = 0; i < pass->legs.count; i++)
+        if (!pass->legs.at[i].source->source->is_telemetry) /* to read that is to take a sample */
+            query_read_leg(query, &pass->legs.at[i], query->moment.stop, now_ns);
     query_add_slice(query, query->moment.stop);
     uint64_t cost_ns = query->target.kind == HWTALLY_TARGET_SYSTEM ? clock_now_ns() - now_ns : 0;
     query->next_slice_ns = now_ns + (20 * cost_ns > SLICE_NS ? 20 * cost_ns : SLICE_NS);
 }
 
-static void do_upkeep(struct hwtally_query *query, uint64_t now_ns, struct wait_list *list)
+bool query_do_upkeep(struct hwtally_query *query, uint64_t now_ns, struct wait_list *list)
 {
     const struct pass *pass = &query->request.passes[query->pass];
 
+    if (query->sampler && query->sampler->is_running) {
+        if (!sampler_tend(query, now_ns))
+            return false;
+        add_upkeep(list, (struct upkeep){-1, sampler_next_ns(query)});
+    }
+    if (query->detail)
+        add_upkeep(list, (struct upkeep){-1, detail_tend(query, now_ns)});
     if (query->request.is_multiplexed && now_ns >= query->next_slice_ns)
         take_slice(query, now_ns);
     for (size_t i = 0; i < pass->legs.count; i++) {
@@ -91,6 +118,15 @@ static void do_upkeep(struct hwtally_query *query, uint64_t now_ns, struct wait_
         add_upkeep(list, (struct upkeep){-1, query->next_slice_ns});
     if (query->command.adopts_orphans)
         add_upkeep(list, (struct upkeep){-1, now_ns + ORPHAN_CHECK_NS});
+    return true;
+}
+
+int wait_list_wait(struct wait_list *list)
+{
+    uint64_t now_ns = clock_now_ns();
+    struct timespec pause = clock_timespec(list->until_ns > now_ns ? list->until_ns - now_ns : 0);
+
+    return ppoll(list->fds, list->count, list->until_ns == UINT64_MAX ? NULL : &pause, NULL);
 }
 
 static bool target_has_ended(struct hwtally_query *query, pid_t pid)
@@ -114,25 +150,25 @@ int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *
 
     if (pid && query->end_fd < 0)
         query->end_fd = open_end_fd(pid);
-    for (bool is_over = false; !target_has_ended(query, pid);) {
+    bool has_ended;
+    for (bool is_over = false; !(has_ended = target_has_ended(query, pid));) {
         uint64_t now_ns = clock_now_ns();
         struct wait_list list = {.until_ns = deadline_ns};
         if (is_over)
             return FAIL(error, HWTALLY_ERROR_NOT_READY, "Call hwtally_query_follow again, or end the query.",
                         "what the query follows is still running");
-        do_upkeep(query, now_ns, &list);
+        if (!query_do_upkeep(query, now_ns, &list))
+            break;
         if (pid)
             add_upkeep(&list, (struct upkeep){query->end_fd, query->end_fd < 0 ? now_ns + END_CHECK_NS : UINT64_MAX});
-        struct timespec pause = clock_timespec(list.until_ns > now_ns ? list.until_ns - now_ns : 0);
-        is_over = ppoll(list.fds, list.count, list.until_ns == UINT64_MAX ? NULL : &pause, NULL) < 0 ||
-                  clock_now_ns() >= deadline_ns;
+        is_over = wait_list_wait(&list) < 0 || clock_now_ns() >= deadline_ns;
     }
     uint64_t ended_ns = fast_clock_now_ns(&query->clock);
     bool has_command = query->command.pid != 0;
-    if (has_command)
+    if (has_command && has_ended)
         command_reap(&query->command, &query->tally->host.root);
     if (exit_status)
-        *exit_status = has_command ? query->command.exit_status : 0;
+        *exit_status = !has_command ? 0 : has_ended ? query->command.exit_status : -1;
     query_finish_pass(query, ended_ns);
     return 0;
 }

@@ -8,10 +8,6 @@
 #include "base/clock.h"
 #include "base/task.h"
 
-enum {
-    MOST_IN_FLIGHT = 1 << 16
-};
-
 const struct condition query_forked = {HWTALLY_STATUS_NOT_COUNTED,
                                        "it began in the parent, before this process was forked; begin it again here"};
 
@@ -27,9 +23,7 @@ void query_log(const struct hwtally_query *query, int change_in_active, const ch
     tally->log(tally->log_data, line);
 }
 
-/* ---- Making one ---- */
-
-static int check_process_is_alive(const struct hwtally *tally, int pid, struct hwtally_error *error)
+int query_check_process_is_alive(const struct hwtally *tally, int pid, struct hwtally_error *error)
 {
     if (!pid || task_is_alive(&tally->host.root, pid))
         return 0;
@@ -37,125 +31,13 @@ static int check_process_is_alive(const struct hwtally *tally, int pid, struct h
                 "there is no running process %d", pid);
 }
 
-static int check_options(const struct hwtally *tally, const struct hwtally_query_options *options,
-                         struct hwtally_error *error)
-{
-    TRY(options_check_flags(options->flags, 2 * HWTALLY_PLAN_ONLY - 1, error));
-    if ((unsigned)options->target > HWTALLY_TARGET_SYSTEM || options->pid < 0 ||
-        (options->pid && options->target != HWTALLY_TARGET_PROCESS))
-        return FAIL(error, HWTALLY_ERROR_INVALID, "Use one of enum hwtally_target, and a pid only with a process.",
-                    "target %d with pid %d is not valid", (int)options->target, options->pid);
-    TRY(check_process_is_alive(tally, options->pid, error));
-    if (options->in_flight > MOST_IN_FLIGHT)
-        return FAIL(error, HWTALLY_ERROR_LIMIT, "Read results sooner.", "in_flight is past the limit of 65,536");
-    if (options->multiplex_period_ns &&
-        (!(options->flags & HWTALLY_MULTIPLEX) || options->target == HWTALLY_TARGET_THREAD))
-        return FAIL(error, HWTALLY_ERROR_INVALID, "Leave the period out, and the kernel rotates the counters.",
-                    "a multiplexing period needs HWTALLY_MULTIPLEX, and a target that can be followed");
-    if (options->multiplex_period_ns && options->multiplex_period_ns < NS_PER_MS)
-        return FAIL(error, HWTALLY_ERROR_LIMIT, "Use 1ms or more.",
-                    "the multiplexing period is below the limit of 1 ms");
-    return 0;
-}
-
-static int refuse_strictly(const char *name, struct condition condition, struct hwtally_error *error)
+int query_refuse_strictly(const char *name, struct condition condition, struct hwtally_error *error)
 {
     const char *remedy;
     int length = (int)reason_split(condition.reason, &remedy);
 
     return FAIL(error, HWTALLY_ERROR_UNAVAILABLE, remedy ? remedy : "Leave it out.", "%s cannot be measured: %.*s",
                 name, length, condition.reason);
-}
-
-static bool allocate_stretch(struct hwtally_query *query, struct stretch *stretch, bool with_slices)
-{
-    size_t readings = query->request.reading_count;
-
-    stretch->start = ARENA_NEW(&query->arena, struct reading, readings);
-    stretch->stop = ARENA_NEW(&query->arena, struct reading, readings);
-    stretch->passes = ARENA_NEW(&query->arena, struct pass_outcome, query->request.pass_count);
-    stretch->slices = with_slices ? ARENA_NEW(&query->arena, struct slices, readings) : NULL;
-    return stretch->start && stretch->stop && stretch->passes && (stretch->slices || !with_slices);
-}
-
-static bool allocate_buffers(struct hwtally_query *query)
-{
-    const struct request *request = &query->request;
-
-    query->capacity = query->options.in_flight ? query->options.in_flight : 1;
-    query->results = ARENA_NEW(&query->arena, struct result, query->capacity);
-    if (!query->results || !allocate_stretch(query, &query->moment, false))
-        return false;
-    for (size_t i = 0; i < query->capacity; i++) {
-        struct result *result = &query->results[i];
-        if (!allocate_stretch(query, &result->stretch, request->is_multiplexed))
-            return false;
-        result->span = (struct span){i, result->stretch.start, result->stretch.stop};
-    }
-    for (size_t pass = 0; pass < request->pass_count; pass++)
-        for (size_t i = 0; i < request->passes[pass].legs.count; i++)
-            query->has_late_sources |= request->passes[pass].legs.at[i].source->source->poll != NULL;
-    query->slice_start = ARENA_NEW(&query->arena, struct reading, request->is_multiplexed ? request->reading_count : 0);
-    /* A still span has no state to log, and no place in a ring of results. */
-    if (!query->tally->log && !query->options.in_flight && !still_prepare(&query->still, request, &query->arena))
-        return false;
-    if (query->still.leg && !(query->options.flags & HWTALLY_NO_SHORTCUTS))
-        fast_clock_enable(&query->clock);
-    return query->slice_start && evaluator_prepare(&query->evaluator, request, &query->arena);
-}
-
-static int set_up(struct hwtally_query *query, const char *metrics, struct hwtally_error *error)
-{
-    const struct hwtally_query_options *options = &query->options;
-    struct hwtally *tally = query->tally;
-
-    query->target = (struct target){
-        .kind = options->target, .flags = options->flags, .pid = options->pid, .totals = &query->command.totals};
-    query->request = (struct request){.catalog = &tally->catalog, .target = &query->target, .arena = &query->arena};
-    pthread_mutex_lock(&tally->lock);
-    int code = request_make(&query->request, metrics, options->per, error);
-    pthread_mutex_unlock(&tally->lock);
-    TRY(code);
-    for (size_t i = 0; options->flags & HWTALLY_STRICT && i < query->request.items.count; i++) {
-        const struct item *item = &query->request.items.at[i];
-        if (!status_has_number(item->condition.status))
-            return refuse_strictly(item->selection.name, item->condition, error);
-    }
-    return options->flags & HWTALLY_PLAN_ONLY || allocate_buffers(query) ? 0 : FAIL_NO_MEMORY(error);
-}
-
-int hwtally_query_new(struct hwtally *tally, const char *metrics, const struct hwtally_query_options *given,
-                      struct hwtally_query **result, struct hwtally_error *error)
-{
-    struct hwtally_query_options options;
-
-    if (result)
-        *result = NULL;
-    if (!tally || !metrics || !result)
-        return FAIL_NULL(error, __func__);
-    TRY(options_copy(&options, sizeof options, given, error));
-    TRY(check_options(tally, &options, error));
-    struct hwtally_query *query = malloc(sizeof *query);
-    if (!query)
-        return FAIL_NO_MEMORY(error);
-    *query = (struct hwtally_query){.tally = tally, .options = options, .end_fd = -1};
-    int code = set_up(query, metrics, error);
-    if (code) {
-        arena_free(&query->arena);
-        free(query);
-        return code;
-    }
-    if (tally->log) {
-        query->id = ++tally->last_query_id;
-        query_log(query, 0, "new");
-    }
-    *result = query;
-    return 0;
-}
-
-const struct hwtally_plan *hwtally_query_plan(const struct hwtally_query *query)
-{
-    return query ? &query->request.plan : NULL;
 }
 
 /* ---- Opening and closing passes ---- */
@@ -210,6 +92,10 @@ void hwtally_query_free(struct hwtally_query *query)
     close_all_passes(query, true);
     if (query->has_raised_limit)
         setrlimit(RLIMIT_NOFILE, &query->descriptors_before);
+    if (query->detail)
+        detail_free(query->detail);
+    if (identity_now().process == query->opener.process) /* SQLite's files must not be used across a fork */
+        recorder_close(&query->recorder);
     arena_free(&query->arena);
     free(query);
 }
@@ -222,7 +108,7 @@ int query_check_can_begin(struct hwtally_query *query, struct hwtally_error *err
         return FAIL(error, HWTALLY_ERROR_STATE, "End it first. To nest, use a second query.",
                     "the query is already active");
     query->has_failed_to_begin = true; /* until it has begun */
-    TRY(check_process_is_alive(query->tally, query->options.pid, error));
+    TRY(query_check_process_is_alive(query->tally, query->options.pid, error));
     if (query->options.flags & HWTALLY_PLAN_ONLY)
         return FAIL(error, HWTALLY_ERROR_STATE, "Make it without HWTALLY_PLAN_ONLY.", "the query is only a plan");
     if (query->options.in_flight && query->finished == query->capacity)
@@ -242,7 +128,7 @@ __attribute__((noinline)) static int check_opened_strictly(const struct hwtally_
             const struct reading *readings = &query->current->span.start[channel->first];
             for (size_t instance = 0; instance < channel->offer.instances; instance++)
                 if (!status_has_number(readings[instance].condition.status))
-                    return refuse_strictly(channel->counter->name, readings[instance].condition, error);
+                    return query_refuse_strictly(channel->counter->name, readings[instance].condition, error);
         }
     return 0;
 }
@@ -283,6 +169,18 @@ __attribute__((noinline)) static void start_slices(struct hwtally_query *query, 
     memset(query->current->stretch.slices, 0, readings * sizeof(struct slices));
     memcpy(query->slice_start, query->current->stretch.start, readings * sizeof(struct reading));
     query->next_slice_ns = now_ns;
+}
+
+int query_prepare_pass(struct hwtally_query *query, struct hwtally_error *error)
+{
+    if (!query->detail)
+        return 0;
+    if (query->pass == 0) {
+        query->finished = 0;
+        query->is_saved = false;
+        recorder_begin_run(&query->recorder);
+    }
+    return detail_prepare_pass(query, error);
 }
 
 int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
@@ -342,7 +240,14 @@ __attribute__((noinline)) static int begin_in_full(struct hwtally_query *query, 
     if (query->target.kind == HWTALLY_TARGET_COMMAND)
         return FAIL(error, HWTALLY_ERROR_STATE, "Use hwtally_query_launch.",
                     "a command's query cannot begin without it");
-    return query_start_pass(query, error);
+    TRY(query_prepare_pass(query, error));
+    recorder_open(&query->recorder);
+    int code = query_start_pass(query, error);
+    if (code && query->detail)
+        detail_cancel_pass(query);
+    if (!code && query->sampler)
+        sampler_start(query);
+    return code;
 }
 
 int hwtally_query_begin(struct hwtally_query *query, struct hwtally_error *error)
@@ -366,6 +271,8 @@ static void advance(struct hwtally_query *query, size_t passes)
     query->pass += passes;
     if (query->pass < query->request.pass_count)
         return;
+    if (query->detail)
+        detail_finish_result(query);
     query->pass = 0;
     query->finished++;
 }
@@ -392,11 +299,15 @@ void query_finish_pass(struct hwtally_query *query, uint64_t now_ns)
         outcome->condition = query_forked;
     still_reconcile(&query->still, stretch->start, stretch->stop);
     if (query->still.leg && !outcome->condition.status)
-        still_arm(&query->still, &query->evaluator, stretch, query->moment.stop);
+        still_arm(&query->still, &query->reader, stretch, query->moment.stop);
     if (query->request.is_multiplexed)
         query_add_slice(query, query->current->stretch.stop);
-    /* Counters stay open for the next begin, unless another pass needs their slots or their command is gone. */
-    if (query->request.pass_count > 1 || query->target.kind == HWTALLY_TARGET_COMMAND)
+    if (query->sampler)
+        sampler_finish(query);
+    if (query->detail)
+        detail_finish_pass(query);
+    /* Counters stay open for the next begin, unless another pass needs their slots or they know only one span. */
+    if (query->request.pass_count > 1 || query->target.kind == HWTALLY_TARGET_COMMAND || query->target.splits_threads)
         close_pass(pass, false);
     if (query->command.pid || query->end_fd >= 0)
         let_go_of_target(query);

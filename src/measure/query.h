@@ -1,10 +1,15 @@
-/* query.h: struct hwtally_query, shared by query.c (its life and states), read.c (its results) and follow.c. */
+/* query.h: struct hwtally_query, shared by query_new.c, query.c (its states), read.c (its results) and follow.c. */
 #ifndef MEASURE_QUERY_H
 #define MEASURE_QUERY_H
+
+#include <poll.h>
 
 #include "base/fast_clock.h"
 #include "measure/command.h"
 #include "measure/context.h"
+#include "measure/detail.h"
+#include "measure/recorder.h"
+#include "measure/series/sampler.h"
 #include "measure/still.h"
 
 struct result {
@@ -21,6 +26,11 @@ struct hwtally_query {
     struct target target;
     struct request request;
     struct evaluator evaluator;
+    struct stretch_reader reader;
+    struct sampler *sampler; /* NULL if there are no ticks */
+    struct detail *detail;   /* NULL if the rows are all that is wanted */
+    struct recorder recorder;
+    bool is_saved; /* the latest result */
 
     struct fast_clock clock;
     struct still still;
@@ -54,18 +64,41 @@ struct hwtally_query {
 /* Of a span that began before a fork, in the child. */
 extern const struct condition query_forked;
 
+/* A flag of our own: the process is its own command, and counts its own regions. */
+#define QUERY_IS_ALONE (UINT64_C(1) << 63)
+
+/* hwtally_query_new, with options that are complete and may have our own flags. */
+int query_new(struct hwtally *tally, const char *metrics, const struct hwtally_query_options *options,
+              struct hwtally_query **result, struct hwtally_error *error);
+
 void query_log(const struct hwtally_query *query, int change_in_active, const char *state);
+
+int query_check_process_is_alive(const struct hwtally *tally, int pid, struct hwtally_error *error);
+int query_refuse_strictly(const char *name, struct condition condition, struct hwtally_error *error);
 
 /* begin and end, without the checks that belong to their public forms. */
 int query_check_can_begin(struct hwtally_query *query, struct hwtally_error *error);
+int query_prepare_pass(struct hwtally_query *query, struct hwtally_error *error);
 int query_start_pass(struct hwtally_query *query, struct hwtally_error *error);
 void query_finish_pass(struct hwtally_query *query, uint64_t now_ns);
 /* Takes back a pass of which that many legs have begun, as if it never had. */
 void query_cancel_pass(struct hwtally_query *query, size_t legs_begun);
 
-/* read.c: the active pass's readings of this moment. */
-void query_read_moment(struct hwtally_query *query, struct reading *readings, uint64_t now_ns);
+/* read.c: the readings of this moment, of a leg of the active pass. */
+void query_read_leg(struct hwtally_query *query, const struct leg *leg, struct reading *readings, uint64_t now_ns);
 /* Adds the time since the last slice, or since begin, as one more. */
 void query_add_slice(struct hwtally_query *query, const struct reading *readings);
+
+/* follow.c: what to wait for before the next upkeep. */
+struct wait_list {
+    struct pollfd fds[16];
+    nfds_t count;
+    uint64_t until_ns;
+};
+
+/* Gives false if one of the query's limits says that the pass must end now. */
+bool query_do_upkeep(struct hwtally_query *query, uint64_t now_ns, struct wait_list *list);
+/* Gives what ppoll does. */
+int wait_list_wait(struct wait_list *list);
 
 #endif

@@ -21,10 +21,25 @@ static int check_has_result(const struct hwtally_query *query, struct hwtally_er
 static int check_room(const struct hwtally_query *query, const struct hwtally_value *values, size_t count,
                       struct hwtally_error *error)
 {
-    if (values && count >= query->request.rows.count)
+    if (values && count >= hwtally_query_value_count(query))
         return 0;
     return FAIL(error, HWTALLY_ERROR_INVALID, "Size the array with hwtally_query_value_count.",
-                "there is room for %zu values, and the query has %zu", values ? count : 0, query->request.rows.count);
+                "there is room for %zu values, and the query has %zu", values ? count : 0,
+                hwtally_query_value_count(query));
+}
+
+static bool has_own_values(const struct hwtally_query *query)
+{
+    return query->detail && query->detail->has_values;
+}
+
+static int check_can_read_early(const struct hwtally_query *query, const struct hwtally_value *values, size_t count,
+                                struct hwtally_error *error)
+{
+    if (has_own_values(query))
+        return FAIL(error, HWTALLY_ERROR_STATE, "End it, read it and begin it again.",
+                    "threads, regions and statistics are known only when a query has ended");
+    return check_room(query, values, count, error);
 }
 
 /* Asks every source, even after one has said no, so that a flush reaches them all. */
@@ -64,7 +79,7 @@ int hwtally_query_wait(struct hwtally_query *query, uint64_t timeout_ns, struct 
 
 size_t hwtally_query_value_count(const struct hwtally_query *query)
 {
-    return query ? query->request.rows.count : 0;
+    return !query ? 0 : has_own_values(query) ? query->detail->values.count : query->request.rows.count;
 }
 
 __attribute__((noinline)) static int read_in_full(struct hwtally_query *query, enum hwtally_read_mode mode,
@@ -83,9 +98,14 @@ __attribute__((noinline)) static int read_in_full(struct hwtally_query *query, e
 
     const struct result *result = &query->results[query->oldest];
     still_settle(&query->still, &result->stretch, true);
-    evaluate_rows(&query->evaluator, &result->stretch, values);
+    if (query->detail && query->detail->is_out_of_memory)
+        return FAIL_NO_MEMORY(error);
+    if (has_own_values(query))
+        memcpy(values, query->detail->values.at, query->detail->values.count * sizeof *values);
+    else
+        stretch_evaluate(&query->reader, &result->stretch, values);
     if (!query->request.reference ||
-        !evaluate_reference(&query->request, &result->stretch, query->warning, sizeof query->warning))
+        !stretch_check_reference(&result->stretch, &query->request, query->warning, sizeof query->warning))
         query->warning[0] = '\0';
     query->read_tag = result->tag;
     query->read_ns = query->read_passes = 0;
@@ -128,6 +148,10 @@ double hwtally_query_read_seconds(const struct hwtally_query *query)
 
 const char *hwtally_query_warning_at(const struct hwtally_query *query, size_t index)
 {
+    if (query && query->detail) {
+        const struct string_list *warnings = &query->detail->builder.run.warnings;
+        return query->finished && index < warnings->count ? warnings->at[index] : NULL;
+    }
     return query && index == 0 && query->warning[0] ? query->warning : NULL;
 }
 
@@ -151,18 +175,14 @@ static void spoil_leg(const struct leg *leg, struct reading *readings, struct co
 static const struct condition only_at_the_end = {HWTALLY_STATUS_NOT_COUNTED,
                                                  "its source answers only for a whole span; read the query after end"};
 
-void query_read_moment(struct hwtally_query *query, struct reading *readings, uint64_t now_ns)
+void query_read_leg(struct hwtally_query *query, const struct leg *leg, struct reading *readings, uint64_t now_ns)
 {
-    const struct pass *pass = &query->request.passes[query->pass];
     bool has_forked = identity_now().process != query->opener.process;
 
-    for (size_t i = 0; i < pass->legs.count; i++) {
-        const struct leg *leg = &pass->legs.at[i];
-        if (has_forked || !leg->source->source->read)
-            spoil_leg(leg, readings, has_forked ? query_forked : only_at_the_end);
-        else
-            leg->source->source->read(leg->open, readings, now_ns);
-    }
+    if (has_forked || !leg->source->source->read)
+        spoil_leg(leg, readings, has_forked ? query_forked : only_at_the_end);
+    else
+        leg->source->source->read(leg->open, readings, now_ns);
 }
 
 void query_add_slice(struct hwtally_query *query, const struct reading *readings)
@@ -174,7 +194,8 @@ void query_add_slice(struct hwtally_query *query, const struct reading *readings
             const struct channel *channel = &pass->legs.at[i].channels.at[k];
             for (size_t at = channel->first; at < channel->first + channel->offer.instances; at++) {
                 struct reading *last = &query->slice_start[at];
-                if (!status_has_number(readings[at].condition.status) || readings[at].running_ns <= last->running_ns)
+                if (!channel->counter->block->rotates || !status_has_number(readings[at].condition.status) ||
+                    readings[at].running_ns <= last->running_ns)
                     continue;
                 slices_add(&query->current->stretch.slices[at],
                            reading_difference(channel->counter, last, &readings[at]),
@@ -186,13 +207,13 @@ void query_add_slice(struct hwtally_query *query, const struct reading *readings
 
 /* The values from `start` at `began_ns` until now, or until the end if the query is no longer active. */
 static void evaluate_so_far(struct hwtally_query *query, struct reading *start, uint64_t began_ns,
-                            struct hwtally_value *values)
+                            const struct tick_totals *ticks, struct hwtally_value *values)
 {
     static const struct condition other_pass = {HWTALLY_STATUS_NOT_COUNTED,
                                                 "it is counted in another pass; read the query after the last one"};
     const struct stretch *whole = &query->current->stretch;
     const struct pass *pass = &query->request.passes[query->lap_pass];
-    struct stretch part = {start, query->moment.stop, query->moment.passes, NULL};
+    struct stretch part = {start, query->moment.stop, query->moment.passes, NULL, query->moment.ticked};
 
     still_settle(&query->still, whole, !query->is_active);
     for (size_t i = 0; i < query->request.pass_count; i++)
@@ -202,7 +223,10 @@ static void evaluate_so_far(struct hwtally_query *query, struct reading *start, 
     outcome->began_ns = began_ns;
     if (query->is_active) {
         outcome->ended_ns = fast_clock_now_ns(&query->clock);
-        query_read_moment(query, part.stop, outcome->ended_ns);
+        for (size_t i = 0; i < pass->legs.count; i++)
+            query_read_leg(query, &pass->legs.at[i], part.stop, outcome->ended_ns);
+        if (query->sampler && query->sampler->is_running)
+            sampler_tick_now(query, part.stop, outcome->ended_ns);
     } else {
         memcpy(part.stop, whole->stop, query->request.reading_count * sizeof *part.stop);
         for (size_t i = 0; i < pass->legs.count; i++)
@@ -210,7 +234,9 @@ static void evaluate_so_far(struct hwtally_query *query, struct reading *start, 
                 spoil_leg(&pass->legs.at[i], part.stop, only_at_the_end);
     }
     still_reconcile(&query->still, part.start, part.stop);
-    evaluate_rows(&query->evaluator, &part, values);
+    if (ticks && part.ticked)
+        tick_totals_write(ticks, part.ticked);
+    stretch_evaluate(&query->reader, &part, values);
 }
 
 int hwtally_query_peek(struct hwtally_query *query, struct hwtally_value *values, size_t count,
@@ -221,9 +247,10 @@ int hwtally_query_peek(struct hwtally_query *query, struct hwtally_value *values
     if (!query->is_active)
         return FAIL(error, HWTALLY_ERROR_STATE, "Begin it first. After end, use hwtally_query_read.",
                     "the query is not active");
-    TRY(check_room(query, values, count, error));
+    TRY(check_can_read_early(query, values, count, error));
     const struct stretch *whole = &query->current->stretch;
-    evaluate_so_far(query, whole->start, whole->passes[query->pass].began_ns, values);
+    evaluate_so_far(query, whole->start, whole->passes[query->pass].began_ns,
+                    query->sampler ? &query->sampler->since_begin : NULL, values);
     return 0;
 }
 
@@ -234,12 +261,15 @@ int hwtally_query_lap(struct hwtally_query *query, struct hwtally_value *values,
         return FAIL_NULL(error, __func__);
     if (!query->current || query->lap_began_ns == LAPS_ARE_OVER)
         return FAIL(error, HWTALLY_ERROR_STATE, "Begin it first.", "the query has no lap left to read");
-    TRY(check_room(query, values, count, error));
+    TRY(check_can_read_early(query, values, count, error));
+    struct tick_totals *ticks = query->sampler ? &query->sampler->since_lap : NULL;
     const struct stretch *whole = &query->current->stretch;
     if (query->lap_began_ns)
-        evaluate_so_far(query, query->moment.start, query->lap_began_ns, values);
+        evaluate_so_far(query, query->moment.start, query->lap_began_ns, ticks, values);
     else
-        evaluate_so_far(query, whole->start, whole->passes[query->lap_pass].began_ns, values);
+        evaluate_so_far(query, whole->start, whole->passes[query->lap_pass].began_ns, ticks, values);
+    if (ticks)
+        tick_totals_clear(ticks);
     memcpy(query->moment.start, query->moment.stop, query->request.reading_count * sizeof(struct reading));
     query->lap_began_ns = query->is_active ? query->moment.passes[query->lap_pass].ended_ns : LAPS_ARE_OVER;
     return 0;

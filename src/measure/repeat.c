@@ -2,10 +2,14 @@
 
 #include <math.h>
 
+#include "base/text.h"
+
 struct repeated_value {
     struct hwtally_value mean, least, most;
     double squares; /* of the distances from the mean, by Welford's method */
     double counted_ns;
+    unsigned runs;
+    struct repeated_value *next;
 };
 
 static void add_to_mean(double *mean, double number, unsigned runs)
@@ -36,10 +40,28 @@ static void add_run(struct repeated_value *row, const struct hwtally_value *valu
         row->most = *value;
 }
 
-/* A value's scope and reason last only until the query's next read. */
-static bool keep_reason(struct arena *arena, struct hwtally_value *value)
+/* ---- Finding a row again ---- */
+
+static bool changes_between_runs(const char *key)
 {
-    return !value->reason || (value->reason = arena_string(arena, value->reason));
+    return text_equal(key, "pid") || text_equal(key, "tid") || text_ends_with(key, "_name");
+}
+
+static const char *key_of(const struct hwtally_value *value, struct arena *arena)
+{
+    const char *key = arena_format(arena, "%s\n%s", value->statistic ? value->statistic : "", value->metric);
+    const struct hwtally_scope_entry *entry;
+
+    for (size_t i = 0; key && (entry = hwtally_scope_at(value->scope, i)); i++)
+        if (!changes_between_runs(entry->key))
+            key = arena_format(arena, "%s\n%s %.0f %s", key, entry->key, entry->number, entry->text ? entry->text : "");
+    return key;
+}
+
+/* What a value points to lasts only until the query's next read. */
+static bool keep_text(struct arena *arena, const char **text)
+{
+    return !*text || (*text = arena_string(arena, *text));
 }
 
 static bool keep_scope(struct arena *arena, struct hwtally_value *value)
@@ -49,34 +71,81 @@ static bool keep_scope(struct arena *arena, struct hwtally_value *value)
     size_t count = value->scope->count;
     struct hwtally_scope_entry *entries = arena_copy(arena, value->scope->entries, count, sizeof *entries);
     for (size_t i = 0; entries && i < count; i++)
-        if (entries[i].text && !(entries[i].text = arena_string(arena, entries[i].text)))
+        if (!keep_text(arena, &entries[i].text))
             return false;
     return entries &&
            (value->scope = arena_copy(arena, &(struct hwtally_scope){entries, count}, 1, sizeof *value->scope));
 }
 
+static struct repeated_value *add_row(struct repeats *repeats, const struct hwtally_value *value, const char *key,
+                                      struct repeated_value *before)
+{
+    struct arena *arena = repeats->arena;
+    struct repeated_value **link = before ? &before->next : &repeats->first;
+    struct repeated_value made = {*value, *value, *value, 0, (double)value->counted_ns, 1, *link};
+    struct repeated_value *row = arena_copy(arena, &made, 1, sizeof made);
+
+    if (!row || !keep_text(arena, &key) || !map_put(&repeats->rows, arena, key, row) ||
+        !keep_scope(arena, &row->mean) || !keep_text(arena, &row->mean.reason) || !keep_text(arena, &row->mean.metric))
+        return NULL;
+    return *link = row;
+}
+
+static struct repeated_value *add_value(struct repeats *repeats, const struct hwtally_value *value,
+                                        struct repeated_value *before)
+{
+    struct arena scratch = {0};
+    const char *key = key_of(value, &scratch);
+    struct repeated_value *row = key ? map_get(&repeats->rows, key) : NULL;
+
+    if (row) {
+        bool has_new_reason = value->status > row->mean.status;
+        add_run(row, value, ++row->runs);
+        row = !has_new_reason || keep_text(repeats->arena, &row->mean.reason) ? row : NULL;
+    } else if (key) {
+        /* A new scope goes after all the statistics of the one before it. */
+        while (before && !value->statistic && before->next && before->next->mean.statistic)
+            before = before->next;
+        row = add_row(repeats, value, key, before);
+    }
+    arena_free(&scratch);
+    return row;
+}
+
 bool repeats_add(struct repeats *repeats, const struct hwtally_value *values, size_t count)
 {
-    if (!repeats->rows && !(repeats->rows = ARENA_NEW(repeats->arena, struct repeated_value, count)))
-        return false;
-    repeats->row_count = count;
+    struct repeated_value *before = NULL;
+
     repeats->runs++;
-    for (size_t i = 0; i < count; i++) {
-        struct repeated_value *row = &repeats->rows[i];
-        bool is_first = repeats->runs == 1, has_new_reason = is_first || values[i].status > row->mean.status;
-        if (is_first)
-            *row = (struct repeated_value){values[i], values[i], values[i], 0, (double)values[i].counted_ns};
-        else
-            add_run(row, &values[i], repeats->runs);
-        if ((is_first && !keep_scope(repeats->arena, &row->mean)) ||
-            (has_new_reason && !keep_reason(repeats->arena, &row->mean)))
+    for (size_t i = 0; i < count; i++)
+        if (!(before = add_value(repeats, &values[i], before)))
             return false;
-    }
     return true;
 }
 
-static struct hwtally_value as_statistic(struct hwtally_value value, const char *name, const struct hwtally_value *mean)
+/* ---- The means ---- */
+
+static const char *inner_name(const struct hwtally_value *value, const struct results *results)
 {
+    static const char *const names[][4] = {
+        {"min", "rank_min", "call_min", "sample_min"},
+        {"max", "rank_max", "call_max", "sample_max"},
+        {"mean", "rank_mean", "mean", "sample_mean"},
+    };
+    size_t over = results->ranks && !scope_find(value->scope, "rank") ? 1 : scope_find(value->scope, "region") ? 2 : 3;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_equal(value->statistic, names[i][0]))
+            return names[i][over];
+    return value->statistic;
+}
+
+static struct hwtally_value as_statistic(const struct hwtally_value *run, const char *name,
+                                         const struct hwtally_value *mean)
+{
+    struct hwtally_value value = *run;
+
+    value.metric = mean->metric;
     value.statistic = name;
     value.scope = mean->scope;
     value.status = mean->status;
@@ -84,29 +153,38 @@ static struct hwtally_value as_statistic(struct hwtally_value value, const char 
     return value;
 }
 
+static size_t write_row(const struct repeats *repeats, const struct repeated_value *row, const struct results *results,
+                        struct hwtally_value *values)
+{
+    struct hwtally_value *mean = values;
+
+    *mean = row->mean;
+    mean->counted_ns = (uint64_t)row->counted_ns;
+    if (row->runs < repeats->runs && status_has_number(mean->status)) {
+        mean->status = HWTALLY_STATUS_PARTIAL;
+        mean->reason = "only some of the runs had that thread or region; this is the mean of those";
+    }
+    if (!status_has_number(mean->status))
+        value_clear_number(mean);
+    if (mean->statistic && repeats->runs > 1)
+        mean->statistic = inner_name(mean, results);
+    if (mean->statistic && text_starts_with(mean->statistic, "slowest_")) /* a mean of ranks is no rank */
+        return row->least.number == row->most.number;
+    if (mean->statistic || !status_has_number(mean->status) || row->runs == 1)
+        return 1;
+    values[1] = as_statistic(&row->least, "min", mean);
+    values[2] = as_statistic(&row->most, "max", mean);
+    values[3] = value_statistic(mean, "stddev", sqrt(row->squares / (row->runs - 1)));
+    return 4;
+}
+
 bool repeats_finish(const struct repeats *repeats, struct results *results)
 {
-    struct hwtally_value *values =
-        ARENA_NEW(repeats->arena, struct hwtally_value, repeats->row_count * (repeats->runs > 1 ? 4 : 1));
+    struct hwtally_value *values = ARENA_NEW(repeats->arena, struct hwtally_value, 4 * repeats->rows.count);
     size_t count = 0;
 
-    for (size_t i = 0; values && i < repeats->row_count; i++) {
-        const struct repeated_value *row = &repeats->rows[i];
-        struct hwtally_value *mean = &values[count++];
-        *mean = row->mean;
-        mean->counted_ns = (uint64_t)row->counted_ns;
-        if (!status_has_number(mean->status))
-            value_clear_number(mean);
-        if (!status_has_number(mean->status) || repeats->runs == 1)
-            continue;
-        struct hwtally_value stddev = *mean;
-        value_clear_number(&stddev);
-        stddev.number = sqrt(row->squares / (repeats->runs - 1));
-        stddev.coverage = mean->coverage;
-        values[count++] = as_statistic(row->least, "min", mean);
-        values[count++] = as_statistic(row->most, "max", mean);
-        values[count++] = as_statistic(stddev, "stddev", mean);
-    }
+    for (const struct repeated_value *row = repeats->first; values && row; row = row->next)
+        count += write_row(repeats, row, results, values + count);
     results->values = values;
     results->value_count = count;
     results->runs = repeats->runs;

@@ -1,10 +1,12 @@
 #include "measure/request.h"
 
-#include <math.h>
-
 #include "base/text.h"
 #include "model/limits.h"
 #include "model/name.h"
+
+const struct condition not_counted_apart = {
+    HWTALLY_STATUS_UNSUPPORTED,
+    "it is not counted on each CPU or GPU apart; ask for its total, or for CPU events add -a"};
 
 struct offer request_offer(const struct metric *counter, const struct target *target, bool try_it)
 {
@@ -44,55 +46,96 @@ int request_add_counter(struct request *request, const struct metric *metric, ui
     return 0;
 }
 
-static struct condition check_input(const struct request *request, const struct item *item, const struct input *input,
-                                    const struct offer *offer)
+const struct request_counter *request_counter_of(const struct request *request, const struct recorded_channel *channel)
 {
-    if (!status_has_number(offer->condition.status))
-        return offer->condition;
-    if (input->needs_instances && offer->layout == LAYOUT_THREADS)
+    size_t position = 0;
+
+    map_get_index(&request->counter_positions, channel->identity, &position);
+    return &request->counters.at[position];
+}
+
+/* ---- Keys ---- */
+
+static const char *const key_names[] = {"host", "rank", "process", "thread", "region", "cpu", "gpu", "time"};
+
+const char *request_key_name(unsigned keys)
+{
+    return key_names[__builtin_ctz(keys)];
+}
+
+int request_parse_keys(const char *per, struct arena *arena, unsigned *keys, struct hwtally_error *error)
+{
+    struct string_list names = {0};
+
+    *keys = 0;
+    TRY(name_list_split(per ? per : "", arena, &names, error));
+    for (size_t i = 0; i < names.count; i++) {
+        size_t key = 0;
+        while (key < COUNT_OF(key_names) && !text_equal(names.at[i], key_names[key]))
+            key++;
+        if (key == COUNT_OF(key_names))
+            return FAIL(error, HWTALLY_ERROR_INVALID,
+                        "The keys are host, rank, process, thread, region, cpu, gpu and time.",
+                        "values cannot be broken down by '%.100s'", names.at[i]);
+        *keys |= 1u << key;
+    }
+    return 0;
+}
+
+/* ---- Compiling ---- */
+
+static bool has_threads(const struct target *target)
+{
+    return target->kind == HWTALLY_TARGET_COMMAND || target->kind == HWTALLY_TARGET_PROCESS;
+}
+
+struct condition request_check_place(const struct place *place, const struct compiled *compiled)
+{
+    if (place->layout && compiled->spans_instances)
         return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                  "a program's threads are counted together, so only their sum is known; drop the "
-                                  "roll-up, or use -a to roll up over CPUs"};
-    if (input->has_instance && input->instance >= offer->instances)
-        return host_condition(request->catalog->host, HWTALLY_STATUS_NOT_COUNTED,
-                              "there is no instance %u; they run from 0 to %u", input->instance, offer->instances - 1);
-    if (item->selection.place.has_cpu && item->compiled.spans_instances)
-        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                  "an instance or a roll-up has no value for one CPU; leave out the {cpu#N}"};
-    if (item->selection.place.has_cpu && offer->layout != LAYOUT_CPUS && !offer->is_offline)
-        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                  "it is not counted on each CPU apart; only thread events are, and only with -a"};
+                                  "an instance or a roll-up has no value for one CPU or GPU; leave out the scope"};
+    for (size_t i = 0; place_is_within_program(place) && i < compiled->input_count; i++)
+        if (compiled->inputs[i].counter->owner != OWNER_THREAD || place->layout)
+            return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                      "it is not counted for each thread or process apart; ask for its total"};
     return (struct condition){0};
 }
 
-static int bind_counters(struct request *request, struct item *item, struct hwtally_error *error)
+static struct condition check_item(const struct request *request, const struct item *item)
 {
-    struct map seen = {0};
-    struct arena scratch = {0};
-    int code = 0;
+    const struct place *place = &item->selection.place;
 
-    for (size_t i = 0; !code && i < item->compiled.input_count; i++) {
-        struct binding *binding = &item->bindings[i];
-        const struct metric *metric = item->compiled.inputs[i].counter;
-        *binding = (struct binding){.input = &item->compiled.inputs[i], .instances = 1};
-        if (metric->length || (code = request_add_counter(request, metric, &binding->counter, error)))
+    if (item->compiled.tasks_only && request->target->kind == HWTALLY_TARGET_SYSTEM)
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "it describes a program, not whole CPUs; give a command or -p, and leave out -a"};
+    if (place_is_within_program(place) && !has_threads(request->target))
+        return (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "only a command or a process has threads to pick; give a command or -p, or in the "
+                                  "library use HWTALLY_TARGET_PROCESS"};
+    for (size_t i = 0; i < item->compiled.input_count; i++)
+        if (item->compiled.inputs[i].counter->length == LENGTH_CALLS && !(request->keys & PER_REGION))
+            return (struct condition){HWTALLY_STATUS_NOT_COUNTED, "only a region has calls; add --per region"};
+    return request_check_place(place, &item->compiled);
+}
+
+static void note_what_to_split(struct target *target, const struct item *item)
+{
+    target->splits_threads |= place_is_within_program(&item->selection.place);
+    target->splits_cpus |= item->selection.place.layout == LAYOUT_CPUS;
+    for (const struct input *input = item->compiled.inputs; input < item->compiled.inputs + item->compiled.input_count;
+         input++) {
+        const struct metric *counter = input->counter;
+        if (!input->needs_instances || counter->length)
             continue;
-        const struct offer *offer = &request->counters.at[binding->counter].offer;
-        binding->instances = offer->instances;
-        binding->layout = offer->layout;
-        condition_worsen(&item->condition, check_input(request, item, binding->input, offer));
-        if (!map_get(&seen, metric->identity) && (!map_put(&seen, &scratch, metric->identity, metric) ||
-                                                  !LIST_PUSH(request->arena, &item->counters, binding->counter)))
-            code = FAIL_NO_MEMORY(error);
+        target->splits_cpus |= counter->owner == OWNER_HOST;
+        target->splits_threads |= counter->source && counter->owner == OWNER_THREAD && has_threads(target);
     }
-    arena_free(&scratch);
-    return code;
 }
 
 static int add_item(struct request *request, const struct selection *selection, size_t *steps,
                     struct hwtally_error *error)
 {
-    struct item item = {.selection = *selection, .condition = selection->place.absent, .pass = ANY_PASS};
+    struct item item = {.selection = *selection, .condition = selection->place.absent};
 
     TRY(compile_reference(request->catalog, &selection->reference, request->arena, &item.compiled, error));
     *steps += item.compiled.program.step_count;
@@ -100,99 +143,102 @@ static int add_item(struct request *request, const struct selection *selection, 
         return FAIL(error, HWTALLY_ERROR_LIMIT, "Split the request.",
                     "written out, the request's formulas pass the limit of 4,000,000 steps");
     condition_worsen(&item.condition, item.compiled.absent);
-    if (item.compiled.tasks_only && request->target->kind == HWTALLY_TARGET_SYSTEM)
-        condition_worsen(&item.condition, (struct condition){HWTALLY_STATUS_UNSUPPORTED,
-                                                             "it describes a program, not whole CPUs; leave out -a"});
+    condition_worsen(&item.condition, check_item(request, &item));
+    if (status_has_number(item.condition.status))
+        note_what_to_split(request->target, &item);
     item.bindings = ARENA_NEW(request->arena, struct binding, item.compiled.input_count);
-    if (!item.bindings)
-        return FAIL_NO_MEMORY(error);
-    TRY(bind_counters(request, &item, error));
-    return LIST_PUSH(request->arena, &request->items, item) ? 0 : FAIL_NO_MEMORY(error);
+    return item.bindings && LIST_PUSH(request->arena, &request->items, item) ? 0 : FAIL_NO_MEMORY(error);
 }
 
-/* ---- Rows ---- */
-
-static int parse_per(const struct request *request, const char *per, bool *per_cpu, struct hwtally_error *error)
-{
-    struct string_list keys = {0};
-
-    TRY(name_list_split(per ? per : "", request->arena, &keys, error));
-    for (size_t i = 0; i < keys.count; i++) {
-        if (!text_equal(keys.at[i], "cpu"))
-            return FAIL(error, HWTALLY_ERROR_INVALID, "Use --per cpu, with -a.",
-                        "values cannot be broken down by '%.100s'", keys.at[i]);
-        if (request->target->kind != HWTALLY_TARGET_SYSTEM)
-            return FAIL(error, HWTALLY_ERROR_INVALID, "Add -a, or in the library use HWTALLY_TARGET_SYSTEM.",
-                        "values can be broken down by cpu only when whole CPUs are measured");
-        *per_cpu = true;
-    }
-    return 0;
-}
-
-static bool has_value_per_cpu(const struct item *item)
-{
-    for (size_t i = 0; i < item->compiled.input_count; i++) {
-        const struct binding *binding = &item->bindings[i];
-        if (!binding->input->counter->length && binding->layout != LAYOUT_CPUS)
-            return false;
-    }
-    return item->counters.count && !item->compiled.spans_instances;
-}
-
-static const struct metric *plain_counter_of(const struct item *item)
-{
-    if (!item->compiled.is_direct || item->condition.status || item->bindings[0].instances != 1)
-        return NULL;
-    const struct metric *counter = item->bindings[0].input->counter;
-    return !counter->length && counter->kind == HWTALLY_KIND_COUNTER && metric_reads_integers(counter) ? counter : NULL;
-}
-
-static int add_row(struct request *request, const struct item *item, int cpu, int cpu_index,
-                   struct hwtally_error *error)
-{
-    struct row row = {
-        item,
-        cpu_index,
-        plain_counter_of(item),
-        {.metric = item->selection.name, .unit = item->compiled.unit, .coverage = 1, .low = NAN, .high = NAN}};
-
-    if (cpu >= 0) {
-        struct hwtally_scope_entry entry = {"cpu", NULL, cpu};
-        struct hwtally_scope scope = {arena_copy(request->arena, &entry, 1, sizeof entry), 1};
-        row.blank.scope = scope.entries ? arena_copy(request->arena, &scope, 1, sizeof scope) : NULL;
-    }
-    return (cpu < 0 || row.blank.scope) && LIST_PUSH(request->arena, &request->rows, row) ? 0 : FAIL_NO_MEMORY(error);
-}
-
-static int add_rows(struct request *request, const struct item *item, bool per_cpu, struct hwtally_error *error)
-{
-    const struct cpu_list *cpus = &request->catalog->host->cpus;
-    const struct place *place = &item->selection.place;
-
-    if (place->has_cpu) {
-        size_t index = 0;
-        while (index < cpus->count && cpus->at[index] != place->cpu)
-            index++;
-        return add_row(request, item, place->cpu, (int)index, error);
-    }
-    TRY(add_row(request, item, -1, ALL_CPUS, error));
-    for (size_t i = 0; per_cpu && has_value_per_cpu(item) && i < cpus->count; i++)
-        TRY(add_row(request, item, cpus->at[i], (int)i, error));
-    return 0;
-}
-
-int request_make(struct request *request, const char *metrics, const char *per, struct hwtally_error *error)
+int request_compile(struct request *request, const char *metrics, struct hwtally_error *error)
 {
     struct selection_list selections;
-    bool per_cpu = false;
     size_t steps = 0;
 
-    TRY(parse_per(request, per, &per_cpu, error));
+    request->target->splits_cpus = request->keys & PER_CPU;
+    request->target->splits_threads = request->keys & PER_WITHIN_PROGRAM;
+    request->target->has_regions = request->keys & PER_REGION;
+    if (request->keys & PER_REGION && !(metrics = arena_format(request->arena, "calls,duration,%s", metrics)))
+        return FAIL_NO_MEMORY(error);
     TRY(expand_names(request->catalog, metrics, 0, request->arena, &selections, error));
     for (size_t i = 0; i < selections.count; i++)
         TRY(add_item(request, &selections.at[i], &steps, error));
-    TRY(request_schedule(request, error));
-    for (size_t i = 0; i < request->items.count; i++)
-        TRY(add_rows(request, &request->items.at[i], per_cpu, error));
     return 0;
+}
+
+/* ---- Asking the sources ---- */
+
+static struct condition check_input(const struct request *request, const struct item *item, const struct input *input,
+                                    const struct offer *offer)
+{
+    const struct place *place = &item->selection.place;
+
+    if (!status_has_number(offer->condition.status))
+        return offer->condition;
+    if (offer->layout == LAYOUT_THREADS && (input->needs_instances || place_is_within_program(place)))
+        return status_has_number(offer->threads.status) ? (struct condition){0} : offer->threads;
+    if (input->has_instance && input->instance >= offer->instances)
+        return host_condition(request->catalog->host, HWTALLY_STATUS_NOT_COUNTED,
+                              "there is no instance %u; they run from 0 to %u", input->instance, offer->instances - 1);
+    if (place->layout && offer->layout != place->layout && !offer->is_offline)
+        return not_counted_apart;
+    return (struct condition){0};
+}
+
+static int add_counters(struct request *request, struct item *item, struct hwtally_error *error)
+{
+    struct map seen = {0};
+    struct arena scratch = {0};
+    int code = 0;
+
+    for (size_t i = 0; !code && i < item->compiled.input_count; i++) {
+        const struct input *input = &item->compiled.inputs[i];
+        const struct metric *metric = input->counter;
+        uint32_t position;
+        if (metric->length || (code = request_add_counter(request, metric, &position, error)))
+            continue;
+        condition_worsen(&item->condition, check_input(request, item, input, &request->counters.at[position].offer));
+        if (!map_get(&seen, metric->identity) && (!map_put(&seen, &scratch, metric->identity, metric) ||
+                                                  !LIST_PUSH(request->arena, &item->counters, position)))
+            code = FAIL_NO_MEMORY(error);
+    }
+    arena_free(&scratch);
+    return code;
+}
+
+/* A query that has no GPU among its metrics lists none. */
+static int note_gpus(struct request *request, struct hwtally_error *error)
+{
+    const struct host *host = request->catalog->host;
+    bool has_gpus = false;
+
+    for (size_t i = 0; i < request->counters.count; i++)
+        has_gpus |= request->counters.at[i].offer.layout == LAYOUT_GPUS;
+    for (size_t i = 0; has_gpus && i < host->gpus.count; i++)
+        if (!LIST_PUSH(request->arena, &request->recording.gpus, *host->gpus.at[i]))
+            return FAIL_NO_MEMORY(error);
+    return 0;
+}
+
+static void skip_unsupported(struct request *request)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < request->items.count; i++)
+        if (request->items.at[i].selection.was_named ||
+            request->items.at[i].condition.status != HWTALLY_STATUS_UNSUPPORTED)
+            request->items.at[kept++] = request->items.at[i];
+    request->items.count = kept ? kept : request->items.count;
+}
+
+int request_make(struct request *request, const char *metrics, struct hwtally_error *error)
+{
+    TRY(request_compile(request, metrics, error));
+    for (size_t i = 0; i < request->items.count; i++)
+        TRY(add_counters(request, &request->items.at[i], error));
+    if (request->target->flags & HWTALLY_SKIP_UNSUPPORTED)
+        skip_unsupported(request);
+    TRY(request_schedule(request, error));
+    TRY(note_gpus(request, error));
+    return request_add_rows(request, &request->recording, error);
 }

@@ -1,10 +1,24 @@
-/* request.h: a query's metrics, compiled, planned, and bound to the readings of its passes. */
+/* request.h: a query's or a report's metrics, compiled, and bound to the amounts that they are computed from. */
 #ifndef MEASURE_REQUEST_H
 #define MEASURE_REQUEST_H
 
 #include "catalog/compile.h"
 #include "catalog/expand.h"
+#include "model/recording.h"
 #include "plan/plan.h"
+
+/* The keys that values can be broken down by. The first four nest, in this order. */
+enum {
+    PER_HOST = 1,
+    PER_RANK = 2,
+    PER_PROCESS = 4,
+    PER_THREAD = 8,
+    PER_REGION = 16,
+    PER_CPU = 32,
+    PER_GPU = 64,
+    PER_TIME = 128,
+    PER_WITHIN_PROGRAM = PER_PROCESS | PER_THREAD | PER_REGION,
+};
 
 /* A hardware event that some metric needs, and what its source can do with it. */
 struct request_counter {
@@ -14,15 +28,9 @@ struct request_counter {
 
 /* Where one input of a formula is read. */
 struct binding {
-    const struct input *input;
-    uint32_t counter; /* in the request; unused for a length */
-    uint32_t pass;
-    size_t first; /* reading */
-    unsigned instances;
-    enum layout layout;
+    const struct recorded_channel *channel; /* NULL for a length, and where the condition has no number */
+    struct condition condition;
 };
-
-#define ANY_PASS UINT32_MAX
 
 struct item {
     struct selection selection;
@@ -30,16 +38,18 @@ struct item {
     struct condition condition; /* what is known before it runs; with no number, it is in no pass */
     struct binding *bindings;   /* one for each input */
     struct index_list counters; /* distinct */
-    uint32_t pass;              /* whose duration it uses */
 };
 
-enum {
-    ALL_CPUS = -1
+/* One CPU or GPU. Zeroed, it is all of them. */
+struct spot {
+    enum layout layout;
+    int id;
 };
 
+/* A value that is known to exist before anything runs. */
 struct row {
     const struct item *item;
-    int cpu_index;                      /* in host_cpus(), or ALL_CPUS */
+    struct spot spot;
     const struct metric *plain_counter; /* set if the value is just the change in one reading of it */
     struct hwtally_value blank;         /* all that is known before it runs */
 };
@@ -53,28 +63,42 @@ struct leg {
 
 struct pass {
     LIST_OF(struct leg) legs;
-    struct binding reference;
+    const struct recorded_channel *reference;
 };
 
 struct request {
     struct catalog *catalog;
-    const struct target *target;
+    struct target *target;
     struct arena *arena;
+    unsigned keys;
 
     LIST_OF(struct item) items;
     LIST_OF(struct request_counter) counters;
     struct map counter_positions; /* by identity */
     LIST_OF(struct row) rows;
 
+    struct recording recording; /* its channels are always there; the rest is filled in when it is needed */
     struct pass *passes;
     size_t pass_count, reading_count;
     const struct metric *reference; /* counted in every pass; or NULL */
-    bool is_multiplexed, uses_totals;
+    bool is_multiplexed, uses_totals, has_telemetry;
     struct hwtally_plan plan;
 };
 
-/* Set `catalog`, `target` and `arena` in a zeroed request first. Call under the context's lock. */
-int request_make(struct request *request, const char *metrics, const char *per, struct hwtally_error *error);
+extern const struct condition not_counted_apart;
+
+int request_parse_keys(const char *per, struct arena *arena, unsigned *keys, struct hwtally_error *error);
+/* The first key's name. */
+const char *request_key_name(unsigned keys);
+
+/* Not ok if such a metric never has a value for such a place. */
+struct condition request_check_place(const struct place *place, const struct compiled *compiled);
+
+/* Set `catalog`, `target`, `arena` and `keys` in a zeroed request first, and call these under the context's lock.
+ * This one makes the items, and notes in the target what they need split. */
+int request_compile(struct request *request, const char *metrics, struct hwtally_error *error);
+/* The same, and then plans and binds them, and makes the rows. */
+int request_make(struct request *request, const char *metrics, struct hwtally_error *error);
 
 /* What the counter's source offers. A counter of a catalog file has no source, and is offline. */
 struct offer request_offer(const struct metric *counter, const struct target *target, bool try_it);
@@ -83,7 +107,20 @@ struct condition request_offline_condition(struct host *host, const struct metri
 int request_add_counter(struct request *request, const struct metric *metric, uint32_t *position,
                         struct hwtally_error *error);
 
-/* schedule.c: plans the items that can be measured, and fills `passes`, `plan` and the bindings. */
+const struct request_counter *request_counter_of(const struct request *request, const struct recorded_channel *channel);
+
+/* schedule.c: plans the items that can be measured, and fills `passes`, `plan` and the recording's channels. */
 int request_schedule(struct request *request, struct hwtally_error *error);
+
+/* rows.c: binds the items to a recording, and makes a row for each total and for each CPU and GPU that has one. */
+int request_add_rows(struct request *request, const struct recording *recording, struct hwtally_error *error);
+/* The channel whose CPUs or GPUs the item has a value for each of, if that is wanted; or NULL. */
+const struct recorded_channel *request_spots_of(const struct request *request, const struct item *item,
+                                                const struct binding *bindings);
+enum {
+    SPOT_MOST_KEYS = 4
+};
+/* Writes the spot's keys of a scope, and gives how many. */
+size_t spot_describe(struct spot spot, const struct recording *recording, struct hwtally_scope_entry *entries);
 
 #endif

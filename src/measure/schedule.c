@@ -1,5 +1,4 @@
 /* schedule.c: from the planner's passes to what each source is asked to open, and where each input will be read. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -11,7 +10,7 @@ struct scheduler {
     struct arena scratch;
     struct plan_problem problem;
     struct plan plan;
-    struct map first_readings; /* by pass and counter */
+    bool *has_channel; /* for each counter */
 };
 
 static bool ask_source(void *data, const struct metric *const *counters, size_t count)
@@ -36,7 +35,8 @@ static int find_references(struct scheduler *scheduler)
         const struct metric *metric;
         uint32_t position;
         TRY(catalog_find(request->catalog, names[i], SEARCH_QUICK, NULL, &metric, scheduler->error));
-        if (!metric || !status_has_number(request_offer(metric, request->target, false).condition.status))
+        struct offer offer = metric ? request_offer(metric, request->target, false) : (struct offer){0};
+        if (!metric || !status_has_number(offer.condition.status) || offer.is_left_to_program)
             continue;
         TRY(request_add_counter(request, metric, &position, scheduler->error));
         if (!LIST_PUSH(&scheduler->scratch, &scheduler->problem.references, position))
@@ -61,7 +61,7 @@ static int make_plan(struct scheduler *scheduler)
             bundles[i] = request->items.at[i].counters;
     *problem =
         (struct plan_problem){counters,   request->counters.count, bundles, request->items.count, problem->references,
-                              ask_source, (void *)request->target};
+                              ask_source, request->target};
     return plan_make(problem, &scheduler->scratch, &scheduler->plan, scheduler->error);
 }
 
@@ -134,101 +134,73 @@ static struct leg *leg_for(struct request *request, struct pass *pass, const str
 }
 
 /* When multiplexing, the planner's passes are groups of one pass, and what does not rotate is counted just once. */
-static const char *key_of(const struct scheduler *scheduler, size_t planned_pass, uint32_t counter, char key[48])
-{
-    const struct request *request = scheduler->request;
-    bool is_counted_once = request->is_multiplexed && !request->counters.at[counter].metric->block->rotates;
-
-    snprintf(key, 48, "%zu %u", is_counted_once ? 0 : planned_pass, counter);
-    return key;
-}
-
 static int add_channels(struct scheduler *scheduler, size_t planned_pass, const struct source_instance *source)
 {
     struct request *request = scheduler->request;
     const struct index_list *counters = &scheduler->plan.passes[planned_pass];
+    unsigned pass = request->is_multiplexed ? 0 : (unsigned)planned_pass;
+    unsigned group = request->is_multiplexed ? (unsigned)planned_pass : 0;
 
     for (size_t i = 0; i < counters->count; i++) {
         const struct request_counter *counter = &request->counters.at[counters->at[i]];
-        struct channel channel = {counter->metric, counter->offer, 0, request->reading_count};
-        char key[48];
-        size_t known;
-        if (counter->metric->source != source ||
-            map_get_index(&scheduler->first_readings, key_of(scheduler, planned_pass, counters->at[i], key), &known))
+        const struct metric *metric = counter->metric;
+        const struct offer *offer = &counter->offer;
+        bool takes_turns = request->is_multiplexed && metric->block->rotates;
+        if (metric->source != source ||
+            (request->is_multiplexed && !takes_turns && scheduler->has_channel[counters->at[i]]))
             continue;
-        channel.group = request->is_multiplexed ? (unsigned)planned_pass : 0;
-        struct leg *leg = leg_for(request, &request->passes[request->is_multiplexed ? 0 : planned_pass], source);
-        const char *kept_key = arena_string(&scheduler->scratch, key);
-        if (!leg || !kept_key || !LIST_PUSH(request->arena, &leg->channels, channel) ||
-            !map_put_index(&scheduler->first_readings, &scheduler->scratch, kept_key, channel.first))
+        scheduler->has_channel[counters->at[i]] = true;
+        struct channel channel = {metric, *offer, group, request->reading_count};
+        struct recorded_channel recorded = {
+            metric->identity, pass,         takes_turns ? group + 1 : 0, offer->layout, offer->instances,
+            offer->ids,       channel.first};
+        struct leg *leg = leg_for(request, &request->passes[pass], source);
+        if (!leg || !LIST_PUSH(request->arena, &leg->channels, channel) ||
+            !LIST_PUSH(request->arena, &request->recording.channels, recorded))
             return FAIL_NO_MEMORY(scheduler->error);
-        request->reading_count += counter->offer.instances;
-        request->uses_totals |= counter->offer.uses_totals;
+        request->reading_count += offer->instances;
+        request->uses_totals |= offer->uses_totals;
+        request->has_telemetry |= counter_needs_ticks(metric);
     }
     return 0;
 }
 
-static void bind_to_pass(const struct scheduler *scheduler, struct binding *binding, uint32_t planned_pass)
+/* A thread is told from the next by the source that counts it, even in a pass in which that counts nothing. */
+static int add_census(struct scheduler *scheduler, const struct source_instance *source)
 {
-    char key[48];
-
-    binding->pass = scheduler->request->is_multiplexed ? 0 : planned_pass;
-    map_get_index(&scheduler->first_readings, key_of(scheduler, planned_pass, binding->counter, key), &binding->first);
-}
-
-static int bind_items(struct scheduler *scheduler)
-{
-    static const struct condition across_passes = {
-        HWTALLY_STATUS_ESTIMATED,
-        "its inputs do not fit one pass, and come from different runs; it holds as far as the runs are alike"};
     struct request *request = scheduler->request;
-    uint32_t *planned_pass_of = ARENA_NEW(&scheduler->scratch, uint32_t, request->counters.count);
 
-    if (!planned_pass_of)
-        return FAIL_NO_MEMORY(scheduler->error);
-    for (size_t i = 0; i < request->items.count; i++) {
-        struct item *item = &request->items.at[i];
-        if (!is_live(item))
-            continue;
-        for (size_t k = 0; k < item->counters.count; k++)
-            planned_pass_of[item->counters.at[k]] = scheduler->plan.pass_of[i][k];
-        for (struct binding *binding = item->bindings; binding < item->bindings + item->compiled.input_count;
-             binding++) {
-            if (binding->input->counter->length)
-                continue;
-            bind_to_pass(scheduler, binding, planned_pass_of[binding->counter]);
-            if (item->pass == ANY_PASS)
-                item->pass = binding->pass;
-            else if (item->pass != binding->pass)
-                condition_worsen(&item->condition, across_passes);
-        }
-    }
+    for (size_t pass = 0; request->target->splits_threads && source->source->split && pass < request->pass_count;
+         pass++)
+        if (!leg_for(request, &request->passes[pass], source))
+            return FAIL_NO_MEMORY(scheduler->error);
     return 0;
 }
 
 static int make_passes(struct scheduler *scheduler)
 {
     struct request *request = scheduler->request;
+    struct recording *recording = &request->recording;
     const struct catalog *catalog = request->catalog;
     const struct plan *plan = &scheduler->plan;
 
     request->pass_count = request->is_multiplexed ? 1 : plan->pass_count;
     request->passes = ARENA_NEW(request->arena, struct pass, request->pass_count);
-    if (!request->passes)
+    scheduler->has_channel = ARENA_NEW(&scheduler->scratch, bool, request->counters.count);
+    if (!request->passes || !scheduler->has_channel)
         return FAIL_NO_MEMORY(scheduler->error);
-    for (size_t source = 0; source < catalog->source_count; source++)
+    for (size_t source = 0; source < catalog->source_count; source++) {
         for (size_t pass = 0; pass < plan->pass_count; pass++)
             TRY(add_channels(scheduler, pass, &catalog->sources[source]));
-    if (plan->reference != NO_REFERENCE) {
-        const struct request_counter *reference = &request->counters.at[plan->reference];
-        request->reference = reference->metric;
-        for (uint32_t pass = 0; pass < request->pass_count; pass++) {
-            struct binding *binding = &request->passes[pass].reference;
-            *binding = (struct binding){.counter = plan->reference, .instances = reference->offer.instances};
-            bind_to_pass(scheduler, binding, pass);
-        }
+        TRY(add_census(scheduler, &catalog->sources[source]));
     }
-    return bind_items(scheduler);
+    recording->pass_count = (unsigned)request->pass_count;
+    recording->amount_count = request->reading_count;
+    request->reference = plan->reference != NO_REFERENCE ? request->counters.at[plan->reference].metric : NULL;
+    for (size_t i = 0; request->reference && i < recording->channels.count; i++)
+        if (text_equal(recording->channels.at[i].identity, request->reference->identity))
+            request->passes[recording->channels.at[i].pass].reference = &recording->channels.at[i];
+    return 0;
 }
 
 /* ---- The plan as users see it ---- */

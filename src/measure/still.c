@@ -36,9 +36,10 @@ static uint64_t since_watch(const struct still *still, uint64_t ns)
     return ns > still->watch.as_of_ns ? ns - still->watch.as_of_ns : 0;
 }
 
-void still_arm(struct still *still, struct evaluator *evaluator, const struct stretch *stretch, struct reading *scratch)
+void still_arm(struct still *still, struct stretch_reader *reader, const struct stretch *stretch,
+               struct reading *scratch)
 {
-    still->is_armed = still->leg->source->source->watch(still->leg->open, &still->watch);
+    still->is_armed = still->leg->source->source->watch(still->leg->open, &still->watch) && !still->watch.sample;
     if (!still->is_armed)
         return;
     uint32_t thread = identity_now().thread;
@@ -47,9 +48,9 @@ void still_arm(struct still *still, struct evaluator *evaluator, const struct st
     still->thread = thread;
     if (!still->one_second || still->has_one_second)
         return;
-    struct stretch second = {stretch->stop, scratch, &(struct pass_outcome){.ended_ns = NS_PER_SECOND}, NULL};
+    struct stretch second = {stretch->stop, scratch, &(struct pass_outcome){.ended_ns = NS_PER_SECOND}, NULL, NULL};
     move_on(still, second.start, NS_PER_SECOND, second.stop);
-    evaluate_rows(evaluator, &second, still->one_second);
+    stretch_evaluate(reader, &second, still->one_second);
     still->has_one_second = true;
 }
 

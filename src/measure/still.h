@@ -7,7 +7,7 @@
 #define MEASURE_STILL_H
 
 #include "base/identity.h"
-#include "measure/evaluate.h"
+#include "measure/stretch.h"
 
 struct still {
     const struct leg *leg; /* NULL if the query cannot have still spans */
@@ -24,7 +24,7 @@ struct still {
 /* Gives false when memory runs out. */
 bool still_prepare(struct still *still, const struct request *request, struct arena *arena);
 /* After a span has ended the usual way. `scratch` has room for readings. */
-void still_arm(struct still *still, struct evaluator *evaluator, const struct stretch *stretch,
+void still_arm(struct still *still, struct stretch_reader *reader, const struct stretch *stretch,
                struct reading *scratch);
 /* Works out the readings of a pending span: its start, and if it has ended its stop. */
 void still_settle(struct still *still, const struct stretch *stretch, bool has_ended);

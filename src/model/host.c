@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/launcher.h"
+
 struct condition host_condition(struct host *host, enum hwtally_status status, const char *format, ...)
 {
     char text[1024];
@@ -27,4 +29,13 @@ const struct cpu_list *host_cpus(struct host *host)
     if (!host->cpus.count && !root_read_cpus(&host->root, &host->arena, &host->cpus, "/sys/devices/system/cpu/online"))
         host->cpus.count = 0;
     return &host->cpus;
+}
+
+const struct cpu_list *host_ranks(struct host *host)
+{
+    if (!host->ranks.count) {
+        int rank = launcher_find().rank;
+        (void)LIST_PUSH(&host->arena, &host->ranks, rank > 0 ? rank : 0);
+    }
+    return &host->ranks;
 }

@@ -12,7 +12,7 @@ struct host {
     struct root root;
     const char *chip;   /* the chip to work offline for, or NULL */
     struct arena arena; /* for what lives as long as the context; used under the context's lock */
-    struct cpu_list cpus;
+    struct cpu_list cpus, ranks;
     LIST_OF(const struct hwtally_device *) gpus; /* by number; empty until a metric needs them */
 
     pthread_mutex_t reasons_lock;
@@ -26,5 +26,7 @@ PRINTF_LIKE(3) struct condition host_condition(struct host *host, enum hwtally_s
 
 /* The online CPUs, read on first use. Empty if they cannot be read. */
 const struct cpu_list *host_cpus(struct host *host);
+/* The ranks that names may pick: this process's own, unless a report has set others. */
+const struct cpu_list *host_ranks(struct host *host);
 
 #endif

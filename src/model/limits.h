@@ -12,6 +12,8 @@ enum {
     LIMIT_REQUEST_GLOBS = 1000,    /* each is tried on every name */
     LIMIT_REQUEST_STEPS = 4000000, /* of all its formulas, with the definitions that they use written out */
     LIMIT_BLOCK_INSTANCES = 65536,
+    LIMIT_REGION_DEPTH = 256,
+    LIMIT_REGION_PATHS = 65536, /* of one thread */
 };
 
 #endif

@@ -109,7 +109,8 @@ struct metric {
 
     /* A counter's. */
     const struct block *block;
-    const char *identity; /* equal for two names of one hardware event */
+    const char *identity;    /* equal for two names of one hardware event */
+    bool has_fixed_identity; /* which means the same on every machine */
     enum hwtally_data_type data_type;
     bool has_event;
     uint32_t event;

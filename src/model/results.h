@@ -5,13 +5,19 @@
 #include "base/arena.h"
 #include "model/value.h"
 
+/* The region of the rows for what lies outside all regions. */
+#define REGION_OUTSIDE "(outside)"
+
 struct results {
     char *const *command; /* ends with NULL; NULL if there was none */
     const char *subject;  /* what was measured if not the command, such as "process 4711" */
     int exit_status;
     unsigned passes;
-    unsigned runs;  /* above 1, each plain row is a mean, and its statistics follow it */
-    double seconds; /* of one pass */
+    unsigned ranks; /* that were merged; 0 for one measurement by itself */
+    bool regions_count_process;
+    uint64_t period_ns, samples; /* of a series; else 0 */
+    unsigned runs;               /* above 1, each plain row is a mean, and its statistics follow it */
+    double seconds;              /* of one pass */
     const struct hwtally_value *values;
     size_t value_count;
     struct string_list warnings;

@@ -7,6 +7,9 @@ const struct condition nothing_before = {
     HWTALLY_STATUS_NOT_COUNTED, "it is a change since the last sample, and this is the first; see the next sample"};
 const struct condition nothing_new = {HWTALLY_STATUS_NOT_COUNTED,
                                       "its source has not moved on since the last sample; use a longer interval"};
+const struct condition records_were_lost = {HWTALLY_STATUS_PARTIAL,
+                                            "records came faster than they were read, and some were lost; with "
+                                            "`sudo sysctl kernel.perf_event_paranoid=1` switches need no records"};
 
 void finding_report(const struct finding_sink *sink, const char *source, const char *subject, const char *cause,
                     struct condition condition)

@@ -58,7 +58,7 @@ struct target {
     bool splits_cpus;                 /* a total over all CPUs will not do */
     bool splits_threads;              /* `split` will be called after each end */
     bool has_regions;                 /* the program counts its own regions, and needs the slots for that */
-    bool is_guest;                    /* we are inside such a program: its threads count, and not its children */
+    bool is_guest;                    /* we are inside such a program. For its regions, child processes do not count */
 };
 
 /* What a source can do with a counter on a target. */
@@ -109,6 +109,8 @@ struct reading {
 extern const struct condition nothing_before;
 /* Of a rate whose inputs have not moved on since the last reading. The next one covers that time too. */
 extern const struct condition nothing_new;
+/* Of a span in which `losses` grew. */
+extern const struct condition records_were_lost;
 
 /* One stretch from begin to end. A free-running counter fills `start` at begin and `stop` at end. A device that
  * answers later leaves `start` zero, and fills `stop` in `poll`. */
@@ -132,8 +134,12 @@ struct watch {
     uint64_t as_of_ns, until_ns; /* the time of that reading, and the last that may be worked out from it */
     const struct pace {
         bool counts_time, is_running; /* whether its count and its running time grow by the nanosecond */
+        bool is_sampled;              /* its count is in hardware, and grows regardless */
     } * paces;                        /* for each reading */
     size_t count;
+    /* NULL if no count is sampled. Writes those that are, or gives false if more than that has changed. */
+    bool (*sample)(const void *sampled, uint64_t *counts);
+    const void *sampled;
 };
 
 /* One thread's part of a span. */
@@ -206,6 +212,12 @@ struct source_instance {
     const struct source *source;
     void *self;
 };
+
+/* Whether its amount for a span is made from ticks, and not from the readings at the two ends. */
+static inline bool counter_needs_ticks(const struct metric *counter)
+{
+    return counter->source->source->is_telemetry && !counter->is_latest;
+}
 
 /* Reports a finding whose detail and remedy are the two halves of a reason. */
 void finding_report(const struct finding_sink *sink, const char *source, const char *subject, const char *cause,

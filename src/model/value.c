@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/arena.h"
-
 _Static_assert(sizeof(void *) != 8 || sizeof(struct hwtally_value) == 128, "callers allocate arrays of values");
 
 const char *hwtally_status_name(enum hwtally_status status)
@@ -32,6 +30,37 @@ const char *hwtally_kind_name(enum hwtally_kind kind)
 const struct hwtally_scope_entry *hwtally_scope_at(const struct hwtally_scope *scope, size_t index)
 {
     return scope && index < scope->count ? &scope->entries[index] : NULL;
+}
+
+const struct hwtally_scope *scope_make(struct arena *arena, const struct hwtally_scope_entry *entries, size_t count)
+{
+    struct hwtally_scope scope = {arena_copy(arena, entries, count, sizeof *entries), count};
+
+    return scope.entries ? arena_copy(arena, &scope, 1, sizeof scope) : NULL;
+}
+
+const struct hwtally_scope_entry *scope_find(const struct hwtally_scope *scope, const char *key)
+{
+    for (size_t i = 0; scope && i < scope->count; i++)
+        if (strcmp(scope->entries[i].key, key) == 0)
+            return &scope->entries[i];
+    return NULL;
+}
+
+struct hwtally_value value_blank(const char *metric, const char *unit)
+{
+    return (struct hwtally_value){.metric = metric, .unit = unit, .coverage = 1, .low = NAN, .high = NAN};
+}
+
+struct hwtally_value value_statistic(const struct hwtally_value *plain, const char *name, double number)
+{
+    struct hwtally_value value = *plain;
+
+    value_clear_number(&value);
+    value.statistic = name;
+    value.number = number;
+    value.coverage = plain->coverage;
+    return value;
 }
 
 size_t reason_split(const char *reason, const char **remedy)

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "hwtally.h"
+#include "base/arena.h"
 
 static inline bool status_has_number(enum hwtally_status status)
 {
@@ -34,6 +34,15 @@ struct hwtally_scope {
     size_t count;
 };
 
+/* A copy of the entries, but not of their texts; NULL when memory runs out. */
+const struct hwtally_scope *scope_make(struct arena *arena, const struct hwtally_scope_entry *entries, size_t count);
+/* NULL if the scope has no such key. */
+const struct hwtally_scope_entry *scope_find(const struct hwtally_scope *scope, const char *key);
+
+/* An ok value of 0, to be filled in. */
+struct hwtally_value value_blank(const char *metric, const char *unit);
+/* A row that goes with `plain`, and has its status. */
+struct hwtally_value value_statistic(const struct hwtally_value *plain, const char *name, double number);
 /* Takes the number out of a value whose status has none. */
 void value_clear_number(struct hwtally_value *value);
 

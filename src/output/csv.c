@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "model/limits.h"
 #include "output/output.h"
 #include "output/terminal.h"
 
@@ -140,4 +141,44 @@ static void write_plan(const struct output *output, const struct hwtally_plan *p
         }
 }
 
-const struct format csv_format = {"csv", write_results, write_listing, write_plan, NULL};
+/* ---- A series: a row for each sample, and a column for each metric, CPU and GPU ---- */
+
+static void put_heading(FILE *file, const struct hwtally_value *value)
+{
+    const struct hwtally_scope_entry *spot = hwtally_scope_at(value->scope, 1);
+    char heading[2 * LIMIT_NAME_BYTES] = "";
+
+    text_append(heading, sizeof heading, "%s", value->metric);
+    if (spot && !strchr(value->metric, '{'))
+        text_append(heading, sizeof heading, "{%s#%.0f}", spot->key, spot->number);
+    if (*value->unit)
+        text_append(heading, sizeof heading, " (%s)", value->unit);
+    put_next_text(file, heading);
+}
+
+static void write_sample(const struct output *output, const struct results *results,
+                         const struct hwtally_sample *sample)
+{
+    char text[NUMBER_TEXT_SIZE];
+    FILE *file = output->file;
+
+    (void)results;
+    if (!sample->number) {
+        fputs("time (seconds)", file);
+        for (size_t i = 0; i < sample->value_count; i++)
+            put_heading(file, &sample->values[i]);
+        fputc('\n', file);
+    }
+    fputs_unlocked(number_text(sample->time, text), file);
+    for (size_t i = 0; i < sample->value_count; i++) {
+        fputc_unlocked(',', file);
+        fputs_unlocked(value_text(&sample->values[i], text), file);
+    }
+    fputc_unlocked('\n', file);
+}
+
+const struct format csv_format = {.name = "csv",
+                                  .write_results = write_results,
+                                  .write_listing = write_listing,
+                                  .write_plan = write_plan,
+                                  .write_sample = write_sample};

@@ -105,29 +105,74 @@ static void put_value(FILE *file, const struct hwtally_value *value)
     fputc('}', file);
 }
 
-static void write_results(const struct output *output, const struct results *results)
+static void start_results(FILE *file, const struct results *results)
 {
-    FILE *file = output->file;
-
     fputs("{\"schema\": 1", file);
     put_names(file, "command", (const char *const *)results->command);
-    put_number(file, "exit_status", results->command ? (double)results->exit_status : NAN);
+    if (results->period_ns)
+        put_number(file, "interval", (double)results->period_ns / 1e9);
+}
+
+static void put_outcome(FILE *file, const struct results *results)
+{
+    put_number(file, "exit_status", results->command && results->exit_status >= 0 ? (double)results->exit_status : NAN);
+    if (results->ranks)
+        put_number(file, "ranks", results->ranks);
     fprintf(file, ", \"passes\": %u, \"runs\": %u,\n \"warnings\": ", results->passes, results->runs);
     put_strings(file, results->warnings.at, results->warnings.count);
-    fputs(",\n \"values\": [", file);
-    for (size_t i = 0; i < results->value_count; i++) {
-        start_item(file, i);
-        put_value(file, &results->values[i]);
+}
+
+static void put_values(FILE *file, const struct hwtally_value *values, size_t count, bool are_first)
+{
+    fputs(are_first ? ",\n \"values\": [" : "", file);
+    for (size_t i = 0; i < count; i++) {
+        start_item(file, i + !are_first);
+        put_value(file, &values[i]);
     }
-    fputs("]}\n", file);
+}
+
+static void write_results(const struct output *output, const struct results *results)
+{
+    start_results(output->file, results);
+    put_outcome(output->file, results);
+    put_values(output->file, results->values, results->value_count, true);
+    fputs("]}\n", output->file);
+}
+
+static void write_sample(const struct output *output, const struct results *results,
+                         const struct hwtally_sample *sample)
+{
+    if (!sample->number)
+        start_results(output->file, results);
+    put_values(output->file, sample->values, sample->value_count, !sample->number);
+}
+
+static void write_summary(const struct output *output, const struct results *results)
+{
+    put_values(output->file, results->values, results->value_count, false);
+    fputs("]", output->file);
+    put_outcome(output->file, results);
+    fputs("}\n", output->file);
+}
+
+static void put_lines(FILE *file, const struct hwtally_value *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        put_value(file, &values[i]);
+        fputc('\n', file);
+    }
 }
 
 static void write_result_lines(const struct output *output, const struct results *results)
 {
-    for (size_t i = 0; i < results->value_count; i++) {
-        put_value(output->file, &results->values[i]);
-        fputc('\n', output->file);
-    }
+    put_lines(output->file, results->values, results->value_count);
+}
+
+static void write_sample_lines(const struct output *output, const struct results *results,
+                               const struct hwtally_sample *sample)
+{
+    (void)results;
+    put_lines(output->file, sample->values, sample->value_count);
 }
 
 static void put_metric(FILE *file, const struct hwtally_metric *metric)
@@ -235,5 +280,10 @@ static void write_diagnosis(const struct output *output, const struct diagnosis 
     fputs("]}\n", file);
 }
 
-const struct format json_format = {"json", write_results, write_listing, write_plan, write_diagnosis};
-const struct format jsonl_format = {"jsonl", write_result_lines, write_listing_lines, NULL, NULL};
+const struct format json_format = {"json",          write_results, write_listing, write_plan,
+                                   write_diagnosis, write_sample,  write_summary};
+const struct format jsonl_format = {.name = "jsonl",
+                                    .write_results = write_result_lines,
+                                    .write_listing = write_listing_lines,
+                                    .write_sample = write_sample_lines,
+                                    .write_summary = write_result_lines};

@@ -10,7 +10,8 @@ struct output {
     FILE *file;
     const char *separator; /* of perf's format */
     bool in_colour;
-    unsigned width; /* of a terminal; 0 for anything else */
+    unsigned width;     /* of a terminal; 0 for anything else */
+    bool shows_samples; /* a table does so only when asked to */
 };
 
 struct listing {
@@ -34,9 +35,15 @@ struct format {
     void (*write_listing)(const struct output *output, const struct listing *listing);
     void (*write_plan)(const struct output *output, const struct hwtally_plan *plan);
     void (*write_diagnosis)(const struct output *output, const struct diagnosis *diagnosis);
+    /* A series: every sample from the first on, while the results have no values yet, and then their summary. */
+    void (*write_sample)(const struct output *output, const struct results *results,
+                         const struct hwtally_sample *sample);
+    void (*write_summary)(const struct output *output, const struct results *results);
 };
 
 extern const struct format table_format, csv_format, json_format, jsonl_format, perf_format;
+/* It has no writers, since the query writes it. */
+extern const struct format hwt_format;
 
 /* Machine formats write a count in full, and anything else to 15 digits. No number is the empty string. */
 enum {

@@ -176,11 +176,11 @@ static void write_results(const struct output *output, const struct results *res
             next++;
         /* perf has no total above its rows for each CPU, and a script that adds those up would count it twice. */
         bool is_broken_down =
-            next < results->value_count && !value->scope && results->values[next].metric == value->metric;
+            next < results->value_count && !value->scope && text_equal(results->values[next].metric, value->metric);
         if (!value->statistic && !is_broken_down)
             put_row(output, results, divisors, i);
     }
     free(divisors);
 }
 
-const struct format perf_format = {"perf", write_results, NULL, NULL, NULL};
+const struct format perf_format = {.name = "perf", .write_results = write_results, .write_summary = write_results};

@@ -123,4 +123,5 @@ static void write_diagnosis(const struct output *output, const struct diagnosis 
     }
 }
 
-const struct format table_format = {"table", table_write_results, table_write_listing, write_plan, write_diagnosis};
+const struct format table_format = {"table", table_write_results, table_write_listing, write_plan, write_diagnosis,
+                                    NULL,    table_write_results};

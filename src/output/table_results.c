@@ -24,7 +24,7 @@ struct line {
 static bool is_part_of_a_total(const struct results *results, size_t index)
 {
     return index > 0 && results->values[index].scope &&
-           results->values[index - 1].metric == results->values[index].metric;
+           text_equal(results->values[index - 1].metric, results->values[index].metric);
 }
 
 /* A part with no number has a line only beside parts that have one. */
@@ -34,12 +34,12 @@ static bool is_shown(const struct results *results, size_t index)
 
     if (value->statistic || status_has_number(value->status) || !is_part_of_a_total(results, index))
         return !value->statistic && status_has_number(value->status);
-    while (other > results->values && other[-1].metric == value->metric)
+    while (other > results->values && text_equal(other[-1].metric, value->metric))
         other--;
-    while (other < results->values + results->value_count && other->metric == value->metric &&
+    while (other < results->values + results->value_count && text_equal(other->metric, value->metric) &&
            !status_has_number(other->status))
         other++;
-    return other < results->values + results->value_count && other->metric == value->metric;
+    return other < results->values + results->value_count && text_equal(other->metric, value->metric);
 }
 
 static void fill_label(const struct results *results, size_t index, char *label)
@@ -155,7 +155,7 @@ static void write_title(const struct output *output, const struct results *resul
         fprintf(file, "  (mean of %u runs, standard deviation and range)", results->runs);
     if (results->passes > 1)
         fprintf(file, "  (%u passes)", results->passes);
-    if (results->exit_status)
+    if (results->exit_status > 0)
         fprintf(file, "  (exit status %d)", results->exit_status);
     fputs("\n\n", file);
 }

@@ -220,7 +220,8 @@ int pass_attach(struct perf_pass *pass, const struct pass_request *request, stru
     pass->accounts = (struct accounts){pass->perf->host, target->kind == HWTALLY_TARGET_COMMAND ? target->totals : NULL,
                                        attachment.is_own_thread ? gettid() : target->pid, false};
     attachment.splits = target->splits_threads && has_threads;
-    attachment.leaves_out_children = target->is_guest && has_threads && can_leave_out_children();
+    attachment.leaves_out_children =
+        target->is_guest && !target->has_regions && has_threads && can_leave_out_children();
     if (request->channel_count) {
         const struct channel *last = &request->channels[request->channel_count - 1];
         pass->first = request->channels[0].first;

@@ -53,8 +53,10 @@ void group_enable(const struct group *group, bool enable);
 struct shortcut *shortcut_open(const struct group *group, struct arena *arena);
 /* As group_read, which it falls back on, but only on the group's own thread. The result is the shortcut's own. */
 const struct group_values *shortcut_read(struct shortcut *shortcut, uint64_t now_ns);
-/* Fills all but the paces. Gives false unless the group is of software events, and the last read can be built on. */
+/* Fills the watch's words and times. Gives false unless the last read can be built on. */
 bool shortcut_watch(const struct shortcut *shortcut, struct watch *watch);
+/* A watch's `sample`, for the shortcut of a group of core events. */
+bool shortcut_sample(const void *opaque, uint64_t *counts);
 void shortcut_close(struct shortcut *shortcut, bool in_own_process);
 /* Asks the kernel to let user space read the event, where that needs asking. */
 void shortcut_prepare_attr(struct perf_event_attr *attr);

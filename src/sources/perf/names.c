@@ -89,6 +89,8 @@ static int make_counter(struct naming *naming)
         metric->cycles_active = cycles[event->mode];
     metric->block = block_for(naming->perf, event);
     metric->identity = identity_of(naming);
+    uint32_t type = event->parts.count ? event->parts.at[0].type : PERF_TYPE_RAW;
+    metric->has_fixed_identity = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_HW_CACHE;
     metric->encoding = arena_copy(&naming->perf->host->arena, event, 1, sizeof *event);
     return metric->block && metric->identity && metric->encoding ? 0 : FAIL_NO_MEMORY(naming->error);
 }

@@ -59,15 +59,24 @@ static struct perf_pass *find_shared(struct perf *perf, const struct perf_pass *
 
 static void find_paces(struct perf_pass *pass)
 {
-    const struct group *group = pass->groups.count == 1 ? pass->groups.at[0] : NULL;
+    struct pace *paces = ARENA_NEW(&pass->arena, struct pace, pass->reading_count);
 
-    if (!group || !group->shortcut || group->class != EVENT_SOFTWARE || pass->from_accounts.count)
-        return;
-    pass->paces = ARENA_NEW(&pass->arena, struct pace, pass->reading_count);
-    for (size_t i = 0; pass->paces && i < group->outlets.count; i++) {
-        uint64_t config = group->events.at[group->outlets.at[i].event].config;
-        pass->paces[group->outlets.at[i].reading] = (struct pace){software_is_clock(config), true};
+    for (size_t i = 0; paces && i < pass->groups.count; i++) {
+        const struct group *group = pass->groups.at[i];
+        const struct shortcut **place = group->class == EVENT_CORE ? &pass->core : &pass->software;
+        if (!group->shortcut || *place)
+            return;
+        *place = group->shortcut;
+        for (const struct group_outlet *outlet = group->outlets.at; outlet < group->outlets.at + group->outlets.count;
+             outlet++) {
+            if (outlet->lacks_a_core_type)
+                return;
+            bool is_core = group->class == EVENT_CORE;
+            paces[outlet->reading] =
+                (struct pace){!is_core && software_is_clock(group->events.at[outlet->event].config), true, is_core};
+        }
     }
+    pass->paces = pass->groups.count && !pass->from_accounts.count ? paces : NULL;
 }
 
 static void destroy(struct perf_pass *pass)
@@ -259,8 +268,11 @@ bool perf_watch(void *opaque, struct watch *watch)
 
     watch->paces = pass->paces;
     watch->count = pass->reading_count;
+    watch->sample = pass->core ? shortcut_sample : NULL;
+    watch->sampled = pass->core;
     return pass->paces && identity_now().thread == pass->opener.thread &&
-           shortcut_watch(pass->groups.at[0]->shortcut, watch);
+           (!pass->core || shortcut_watch(pass->core, watch)) &&
+           (!pass->software || shortcut_watch(pass->software, watch));
 }
 
 /* ---- Upkeep ---- */

@@ -152,7 +152,7 @@ void shortcut_close(struct shortcut *shortcut, bool in_own_process)
         close(shortcut->fault_fd);
 }
 
-static bool read_hardware(const volatile struct perf_event_mmap_page *page, uint64_t *value)
+static inline bool read_hardware(const volatile struct perf_event_mmap_page *page, uint64_t *value)
 {
     uint32_t lock = page->lock, index = page->index;
     unsigned unused_bits = (64u - page->pmc_width) % 64;
@@ -244,4 +244,27 @@ bool shortcut_watch(const struct shortcut *shortcut, struct watch *watch)
     watch->as_of_ns = shortcut->current_at_ns;
     watch->until_ns = shortcut->read_at_ns + LONGEST_EXTRAPOLATION_NS;
     return shortcut->is_valid;
+}
+
+__attribute__((noinline)) static bool sample_by_system_call(const struct shortcut *shortcut, uint64_t *counts)
+{
+    const struct group *group = shortcut->group;
+    struct group_values values;
+
+    if (!group_read(group, &values))
+        return false;
+    for (size_t i = 0; i < group->outlets.count; i++)
+        counts[group->outlets.at[i].reading] = values.values[group->outlets.at[i].event];
+    return values.enabled_ns - values.running_ns == shortcut->read.enabled_ns - shortcut->read.running_ns;
+}
+
+bool shortcut_sample(const void *opaque, uint64_t *counts)
+{
+    const struct shortcut *shortcut = opaque;
+    const struct group_outlet *outlet = shortcut->group->outlets.at, *end = outlet + shortcut->group->outlets.count;
+
+    for (; outlet < end; outlet++)
+        if (!read_hardware(shortcut->pages[outlet->event].page, &counts[outlet->reading]))
+            return sample_by_system_call(shortcut, counts);
+    return shortcut->pages[0].page->lock == shortcut->lock;
 }

@@ -1,0 +1,82 @@
+/* report.c: `hwtally report`: recordings, in any format, with new formulas, and merged across ranks. */
+#include "measure/report/report.h"
+#include "cli/destinations.h"
+
+struct report_run {
+    struct hwtally *tally;
+    struct hwtally_report *report;
+    struct destinations destinations;
+    struct hwtally_error error;
+};
+
+static void write_sample(void *data, const struct hwtally_sample *sample)
+{
+    struct report_run *run = data;
+
+    destinations_write_sample(&run->destinations, &run->report->results, sample, false);
+}
+
+static int read_options(struct arguments *arguments, struct hwtally_report_options *options,
+                        struct hwtally_error *error)
+{
+    if (arguments->metrics.count)
+        TRY(setup_join(&arguments->arena, &arguments->metrics, &options->metrics, error));
+    arguments->metrics.count = 0;
+    TRY(setup_request(arguments, NULL, &options->more_metrics, error));
+    return arguments->per.count ? setup_join(&arguments->arena, &arguments->per, &options->per, error) : 0;
+}
+
+static int write_samples(const struct arguments *arguments, struct report_run *run)
+{
+    bool is_wanted = false;
+
+    for (struct destination *destination = run->destinations.at;
+         destination < run->destinations.at + run->destinations.count; destination++) {
+        destination->output.shows_samples = run->report->request.keys & PER_TIME;
+        is_wanted |= destination->format != &table_format || destination->output.shows_samples;
+        if (!destination->format->write_results && (arguments->summary || !run->report->results.period_ns))
+            return FAIL(&run->error, HWTALLY_ERROR_INVALID,
+                        "Give one file that `hwtally record` wrote, or choose another format.",
+                        "the format %s is for samples, and there are none", destination->format->name);
+    }
+    if (!is_wanted || arguments->summary || !run->report->results.period_ns)
+        return 0;
+    destinations_survive_failures();
+    int code = hwtally_report_samples(run->report, write_sample, run, &run->error);
+    return code == HWTALLY_ERROR_INVALID ? 0 : code; /* damage, which the report has warned of */
+}
+
+static int report(struct arguments *arguments, struct report_run *run)
+{
+    struct hwtally_report_options options = {.size = sizeof options};
+
+    if (!arguments->operands[0])
+        return FAIL(&run->error, HWTALLY_ERROR_INVALID,
+                    "Name one, as in `hwtally report run.hwt`; `stat -o run.hwt` makes it.",
+                    "there is no recording to report");
+    arguments->reads_operands = true;
+    TRY(setup_open(arguments, &run->tally, &run->error));
+    TRY(read_options(arguments, &options, &run->error));
+    TRY(destinations_open(arguments, VERB_REPORT, stdout, &run->destinations, &run->error));
+    TRY(hwtally_report_new(run->tally, (const char *const *)arguments->operands, &options, &run->report, &run->error));
+    TRY(write_samples(arguments, run));
+    return destinations_write(&run->destinations, &(struct document){.results = &run->report->results}, &run->error);
+}
+
+static int run_report(struct arguments *arguments)
+{
+    struct report_run run = {0};
+    int status = report(arguments, &run) ? cli_fail(&run.error, EXIT_BAD_CALL) : 0;
+
+    destinations_close(&run.destinations);
+    hwtally_report_free(run.report);
+    hwtally_close(run.tally);
+    return status;
+}
+
+const struct command report_command = {
+    "report", VERB_REPORT, "a recording in any format; several are merged as ranks",
+    "FILE... [-e LIST] [--per KEYS] [OPTIONS]\n\n"
+    "Evaluates recordings, on any machine: what was measured, or with -e and --define any formula of\n"
+    "it. Several files are merged, with each value's min, mean and max across the ranks.",
+    run_report};

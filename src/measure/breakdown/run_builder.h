@@ -1,0 +1,52 @@
+/* run_builder.h: putting a run together, pass by pass, from the threads' shares and the program's tables. */
+#ifndef MEASURE_BREAKDOWN_RUN_BUILDER_H
+#define MEASURE_BREAKDOWN_RUN_BUILDER_H
+
+#include "measure/regions/labels.h"
+#include "measure/regions/run_dir.h"
+
+/* A thread of the pass that is being added. */
+struct sighted_thread {
+    pid_t pid;
+    uint64_t born_ns;
+    int32_t thread;
+    const struct sighted_thread *earlier; /* with the same id */
+};
+
+/* All that can fail here gives false, or NO_THREAD or NO_REGION, when memory runs out. */
+struct run_builder {
+    const struct request *request;
+    struct arena *arena;
+    struct run run;
+    /* Positions in the run's lists. Across passes a thread is known by its numbers, and a region by its path. */
+    struct map threads, regions, entries, warnings;
+
+    size_t pass;
+    struct condition census; /* of this pass */
+    struct map sighted, processes;
+    LIST_OF(struct process_so_far {
+        const char *name;
+        unsigned threads;
+    })
+    process_list;
+};
+
+bool run_builder_start(struct run_builder *builder, const struct request *request, struct arena *arena);
+void run_builder_begin_pass(struct run_builder *builder, size_t pass);
+
+/* `leg` is the one that the shares' amounts are of. */
+bool run_builder_add_threads(struct run_builder *builder, const struct leg *leg, const struct thread_shares *shares,
+                             const struct labels *labels, uint64_t began_ns, uint64_t ended_ns);
+/* The thread that wrote a table. If the census missed it, it is added. */
+int32_t run_builder_thread_of(struct run_builder *builder, const struct table_header *header,
+                              const struct labels *labels);
+int32_t run_builder_region(struct run_builder *builder, int32_t parent, const char *name);
+/* A new one has no number in any pass. */
+bool run_builder_entry(struct run_builder *builder, int32_t thread, int32_t region, struct entry *entry);
+/* Each text once. */
+PRINTF_LIKE(2) bool run_builder_warn(struct run_builder *builder, const char *format, ...);
+
+/* collect.c: adds the folder's tables, and the totals that were left to the program. */
+bool run_builder_add_tables(struct run_builder *builder, struct run_dir *run_dir, const struct labels *labels);
+
+#endif

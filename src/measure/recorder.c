@@ -1,0 +1,125 @@
+#include "measure/recorder.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/launcher.h"
+
+struct origin origin_find(struct arena *arena)
+{
+    struct launcher launcher = launcher_find();
+    struct origin origin = {.version = HWTALLY_VERSION,
+                            .rank = launcher.rank,
+                            .rank_count = launcher.rank_count,
+                            .started = (double)clock_read_ns(CLOCK_REALTIME) / 1e9};
+    struct utsname system;
+
+    if (uname(&system) == 0) {
+        origin.host = arena_string(arena, system.nodename);
+        origin.kernel = arena_format(arena, "%s %s %s", system.sysname, system.release, system.machine);
+    }
+    if (launcher.job || launcher.launch)
+        origin.job = arena_format(arena, "%s%s%s", launcher.job ? launcher.job : "",
+                                  launcher.job && launcher.launch ? "." : "", launcher.launch ? launcher.launch : "");
+    return origin;
+}
+
+static bool add_definition(struct request *request, const struct ingredient *ingredient)
+{
+    struct recorded_metric recorded = {*ingredient->metric,
+                                       ingredient->metric->source ? ingredient->metric->source->source->name : NULL};
+    struct metric *metric = &recorded.metric;
+    size_t position;
+
+    metric->absent = ingredient->absent;
+    metric->variant_count = ingredient->formula != NULL;
+    if (ingredient->formula &&
+        !(metric->variants =
+              arena_copy(request->arena, &(struct variant){.formula = ingredient->formula}, 1, sizeof(struct variant))))
+        return false;
+    if (metric->block) {
+        metric->cycles_active = metric->cycles_active ? metric->cycles_active : metric->block->cycles_active;
+        metric->cycles_elapsed = metric->cycles_elapsed ? metric->cycles_elapsed : metric->block->cycles_elapsed;
+    }
+    if (metric->identity && map_get_index(&request->counter_positions, metric->identity, &position) &&
+        !status_has_number(request->counters.at[position].offer.condition.status))
+        metric->absent = request->counters.at[position].offer.condition;
+    return LIST_PUSH(request->arena, &request->recording.metrics, recorded);
+}
+
+static bool add_definitions(struct request *request)
+{
+    struct arena scratch = {0};
+    struct map seen = {0};
+    bool stored = true;
+
+    for (const struct item *item = request->items.at; item < request->items.at + request->items.count; item++) {
+        stored = stored && LIST_PUSH(request->arena, &request->recording.requested, item->selection.name);
+        for (size_t i = 0; stored && i < item->compiled.ingredient_count; i++) {
+            const struct ingredient *ingredient = &item->compiled.ingredients[i];
+            const char *name = ingredient->metric->name;
+            /* One name may be had from several sources, and is then kept for each. */
+            const char *key = arena_format(&scratch, "%p %s", (const void *)ingredient->metric->source, name);
+            stored = key && (ingredient->metric->length || map_get(&seen, key) ||
+                             (map_put(&seen, &scratch, key, key) && add_definition(request, ingredient)));
+        }
+    }
+    arena_free(&scratch);
+    return stored;
+}
+
+int recorder_prepare(struct recorder *recorder, struct request *request, const char *path, struct hwtally_error *error)
+{
+    const struct device *cpu = catalog_chip_at(request->catalog, 0);
+    struct stat file;
+
+    if (!(request->target->flags & HWTALLY_REPLACE) && stat(path, &file) == 0 && file.st_size)
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Choose another name, or replace it with --force (HWTALLY_REPLACE).",
+                    "the recording %.300s is there already", path);
+    TRY(hwt_check_library(error));
+    if (cpu)
+        request->recording.cpu = cpu->info;
+    *recorder = (struct recorder){.path = arena_string(request->arena, path),
+                                  .recording = &request->recording,
+                                  .failure = ARENA_NEW(request->arena, struct hwtally_error, 1)};
+    return recorder->path && recorder->failure && add_definitions(request) ? 0 : FAIL_NO_MEMORY(error);
+}
+
+void recorder_open(struct recorder *recorder)
+{
+    if (recorder->path && !recorder->writer && !recorder->failure->code)
+        hwt_create(recorder->path, recorder->recording, &recorder->writer, recorder->failure);
+}
+
+void recorder_begin_run(struct recorder *recorder)
+{
+    recorder->run += recorder->is_run_used;
+    recorder->is_run_used = false;
+}
+
+void recorder_add_tick(struct recorder *recorder, const struct tick *tick)
+{
+    recorder_open(recorder);
+    recorder->is_run_used = true;
+    if (recorder->path && !recorder->failure->code)
+        hwt_add_tick(recorder->writer, recorder->run, tick, recorder->failure);
+}
+
+int recorder_add_run(struct recorder *recorder, const struct run *run, struct hwtally_error *error)
+{
+    recorder_open(recorder);
+    recorder->is_run_used = true;
+    if (!recorder->failure->code)
+        hwt_add_run(recorder->writer, recorder->run, run, recorder->failure);
+    if (recorder->failure->code && error)
+        *error = *recorder->failure;
+    return (int)recorder->failure->code;
+}
+
+void recorder_close(struct recorder *recorder)
+{
+    if (recorder->writer)
+        hwt_close(recorder->writer, NULL);
+    recorder->writer = NULL;
+}

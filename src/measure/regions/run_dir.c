@@ -1,0 +1,230 @@
+#include "measure/regions/run_dir.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/identity.h"
+#include "base/text.h"
+
+#define FOLDER_PREFIX "hwtally-run."
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
+#define USUAL_PARENT "/dev/shm"
+
+static void remove_folder(const char *path)
+{
+    enum {
+        TRIES = 3 /* what outlives the command may still be adding files */
+    };
+
+    for (int attempt = 0; attempt < TRIES; attempt++) {
+        DIR *listing = opendir(path);
+        for (const struct dirent *entry; listing && (entry = readdir(listing));)
+            unlinkat(dirfd(listing), entry->d_name, 0);
+        if (listing)
+            closedir(listing);
+        if (rmdir(path) == 0 || errno != ENOTEMPTY)
+            return;
+    }
+}
+
+/* Those of this user whose owner was killed. A folder is locked before it has a request. */
+static void remove_abandoned_folders(void)
+{
+    DIR *listing = opendir(USUAL_PARENT);
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        char path[sizeof USUAL_PARENT + sizeof entry->d_name];
+        struct stat status;
+        snprintf(path, sizeof path, USUAL_PARENT "/%s", entry->d_name);
+        int fd = text_starts_with(entry->d_name, FOLDER_PREFIX)
+                     ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                     : -1;
+        if (fd < 0)
+            continue;
+        if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && faccessat(fd, "request", F_OK, 0) == 0 &&
+            flock(fd, LOCK_EX | LOCK_NB) == 0)
+            remove_folder(path);
+        close(fd);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+/* In memory if that can be: on a disk, the first store after each write-back is a page fault in the program. */
+static int make_folder(struct run_dir *run_dir, struct hwtally_error *error)
+{
+    const char *const parents[] = {USUAL_PARENT, secure_getenv("XDG_RUNTIME_DIR"), secure_getenv("TMPDIR"), "/tmp"};
+
+    for (size_t i = 0; i < COUNT_OF(parents); i++) {
+        if (!parents[i] || parents[i][0] != '/')
+            continue;
+        char *path = arena_format(&run_dir->arena, "%s/" FOLDER_PREFIX "XXXXXX", parents[i]);
+        if (!path)
+            return FAIL_NO_MEMORY(error);
+        if (!mkdtemp(path))
+            continue;
+        run_dir->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (run_dir->lock < 0) {
+            rmdir(path);
+            return error_no_descriptors(error, 16);
+        }
+        run_dir->path = path;
+        run_dir->owner = identity_now().process;
+        flock(run_dir->lock, LOCK_EX | LOCK_NB);
+        remove_abandoned_folders();
+        return 0;
+    }
+    return FAIL(error, HWTALLY_ERROR_SYSTEM, "Set TMPDIR to a folder that you may write.",
+                "cannot make a folder to share with the program, in /dev/shm or /tmp: %s", strerror(errno));
+}
+
+static bool list_counters(struct run_dir *run_dir, const struct pass *pass)
+{
+    for (size_t i = 0; i < pass->legs.count; i++)
+        for (size_t k = 0; k < pass->legs.at[i].channels.count; k++) {
+            const struct channel *channel = &pass->legs.at[i].channels.at[k];
+            if (channel->offer.layout == LAYOUT_THREADS && !LIST_PUSH(&run_dir->arena, &run_dir->counters, channel))
+                return false;
+        }
+    return true;
+}
+
+static int write_request(const struct run_dir *run_dir, const struct target *target, struct hwtally_error *error)
+{
+    int fd = openat(run_dir->lock, "request", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    bool is_written = fd >= 0;
+
+    if (is_written && target->has_regions)
+        is_written = dprintf(fd, "regions %s\n", target->flags & HWTALLY_PROCESS_REGIONS ? "process" : "thread") > 0;
+    for (size_t i = 0; is_written && i < run_dir->counters.count; i++) {
+        const struct channel *channel = run_dir->counters.at[i];
+        is_written = dprintf(fd, "counter %u %d %s\n", channel->group, channel->offer.is_left_to_program,
+                             channel->counter->name) > 0;
+    }
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    return is_written ? 0
+                      : FAIL(error, HWTALLY_ERROR_SYSTEM, "Free some space there.", "cannot write in %s: %s",
+                             run_dir->path, strerror(cause));
+}
+
+/* Beside the library, whether this code is in the library or in the command, built or installed. */
+static const char *find_injected(const char *name, struct arena *arena)
+{
+    static const char *const ways[] = {"hwtally", HWTALLY_LIBRARY_FROM_BIN "/hwtally", "../lib/hwtally"};
+    char self[PATH_MAX], found[PATH_MAX];
+    Dl_info library;
+    bool is_library = dladdr(ways, &library) && library.dli_fname && strstr(library.dli_fname, "libhwtally.so");
+
+    if (!realpath(is_library ? library.dli_fname : "/proc/self/exe", self))
+        return NULL;
+    *strrchr(self, '/') = '\0';
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        const char *path = arena_format(arena, "%s/%s/%s", self, ways[i], name);
+        if (path && realpath(path, found))
+            return arena_string(arena, found);
+    }
+    return NULL;
+}
+
+static bool make_environment(struct run_dir *run_dir, bool with_nvtx)
+{
+    struct arena *arena = &run_dir->arena;
+    const char *nvtx = with_nvtx ? find_injected("libhwtally-nvtx.so", arena) : NULL, *taken = getenv(NVTX_VARIABLE);
+    LIST_OF(char *) variables = {0};
+    bool stored = true;
+
+    if (nvtx && taken && *taken && !text_ends_with(taken, "/libhwtally-nvtx.so")) {
+        nvtx = NULL;
+        run_dir->warning = "another tool has " NVTX_VARIABLE ", so NVTX ranges are not regions; unset it to have them";
+    }
+    for (char **variable = environ; stored && variable && *variable; variable++)
+        if (!text_starts_with(*variable, RUN_DIR_VARIABLE "=") &&
+            !(nvtx && text_starts_with(*variable, NVTX_VARIABLE "=")))
+            stored = LIST_PUSH(arena, &variables, *variable);
+    char *own[] = {arena_format(arena, RUN_DIR_VARIABLE "=%s", run_dir->path),
+                   nvtx ? arena_format(arena, NVTX_VARIABLE "=%s", nvtx) : NULL, NULL};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        stored = stored && LIST_PUSH(arena, &variables, own[i]);
+    run_dir->environment = variables.at;
+    return stored && own[0];
+}
+
+int run_dir_create(struct run_dir *run_dir, const struct request *request, size_t pass, struct hwtally_error *error)
+{
+    const struct target *target = request->target;
+    int code = make_folder(run_dir, error);
+
+    if (!code && ((target->has_regions && !list_counters(run_dir, &request->passes[pass])) ||
+                  !make_environment(run_dir, target->has_regions && target->kind == HWTALLY_TARGET_COMMAND)))
+        code = FAIL_NO_MEMORY(error);
+    if (!code)
+        code = write_request(run_dir, target, error);
+    if (code)
+        run_dir_remove(run_dir);
+    return code;
+}
+
+static bool copy_table(struct run_dir *run_dir, int folder, const char *name)
+{
+    int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct table_copy copy = {0};
+    struct table_header header;
+    struct stat status;
+    bool stored = true;
+
+    if (fd < 0 && errno == ENOENT) /* it has just been renamed */
+        return true;
+    if (fd >= 0 && fstat(fd, &status) == 0 && pread(fd, &header, sizeof header, 0) == sizeof header &&
+        header.magic == TABLE_MAGIC) {
+        bool is_known =
+            header.version == TABLE_VERSION && header.used >= sizeof header && header.used <= status.st_size;
+        copy.size = is_known ? header.used : sizeof header;
+        stored = (copy.header = arena_array(&run_dir->arena, 1, copy.size)) != NULL;
+        if (stored && pread(fd, copy.header, copy.size, 0) != (ssize_t)copy.size)
+            copy.header = NULL;
+    }
+    if (fd >= 0)
+        close(fd);
+    unlinkat(folder, name, 0);
+    return stored && LIST_PUSH(&run_dir->arena, &run_dir->tables, copy);
+}
+
+static bool copy_tables(struct run_dir *run_dir, const char *prefix)
+{
+    DIR *listing = opendir(run_dir->path);
+    bool stored = true;
+
+    for (const struct dirent *entry; stored && listing && (entry = readdir(listing));)
+        stored = !text_starts_with(entry->d_name, prefix) || copy_table(run_dir, dirfd(listing), entry->d_name);
+    if (listing)
+        closedir(listing);
+    return stored;
+}
+
+bool run_dir_collect(struct run_dir *run_dir, bool live_ones_too)
+{
+    return (!live_ones_too || copy_tables(run_dir, "live.")) && copy_tables(run_dir, "done.");
+}
+
+void run_dir_remove(struct run_dir *run_dir)
+{
+    struct stat held, folder;
+
+    if (run_dir->path && fstat(run_dir->lock, &held) == 0 &&
+        (stat(run_dir->path, &folder) == 0 ? held.st_dev == folder.st_dev && held.st_ino == folder.st_ino
+                                           : S_ISDIR(held.st_mode) && !held.st_nlink))
+        close(run_dir->lock);
+    if (run_dir->path && run_dir->owner == identity_now().process)
+        remove_folder(run_dir->path);
+    arena_free(&run_dir->arena);
+    *run_dir = (struct run_dir){0};
+}

@@ -1,0 +1,102 @@
+/* table.h: what a measured program and the command share through the folder that HWTALLY_RUN_DIR names.
+ *
+ * The command writes `request`: lines of a word and its arguments. A library skips the words that it does not know.
+ *     regions thread|process      count regions, in that scope
+ *     counter GROUP TOTAL NAME    the next counter; TOTAL is 1 if the command leaves its total to the program
+ *
+ * Each thread that marks a region maps a file `live.PID.TID.N` there, and renames it `done.PID.TID.N` when it ends. The
+ * file is a table: a header, a struct table_counter for each counter, and then the paths in order of creation.
+ *
+ * Programs built against an older library will meet a newer command. So a change here takes a new TABLE_VERSION, and
+ * collect.c must go on reading the old ones.
+ */
+#ifndef MEASURE_REGIONS_TABLE_H
+#define MEASURE_REGIONS_TABLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define RUN_DIR_VARIABLE "HWTALLY_RUN_DIR"
+#define TABLE_MAGIC UINT64_C(0x72796c6c61747768) /* "hwtallyr" */
+
+enum {
+    TABLE_VERSION = 1,
+    TABLE_EXAMPLE_SIZE = 64,
+    TABLE_REASON_SIZE = 320,
+};
+
+enum mistake {
+    MISTAKE_STRAY_END, /* no region of that name was open on the thread */
+    MISTAKE_LEFT_OPEN,
+    MISTAKE_NO_NAME,
+    MISTAKE_LONG_NAME,
+    MISTAKE_TOO_DEEP,
+    MISTAKE_TOO_MANY,
+    MISTAKE_NO_ROOM,
+    MISTAKES
+};
+
+struct table_header {
+    uint64_t magic; /* written last */
+    uint32_t version, counter_count;
+    int32_t pid, tid;
+    uint32_t used;    /* bytes */
+    uint32_t current; /* the offset of the innermost open path, or of the root */
+    uint64_t began_ns, latest_ns;
+    char thread_name[16];
+    struct {
+        uint64_t count;
+        char example[TABLE_EXAMPLE_SIZE];
+    } mistakes[MISTAKES];
+};
+
+struct table_sums {
+    uint64_t count, running_ns, missed_ns, losses;
+};
+
+struct table_counter {
+    struct table_sums life;    /* since the table began, as of the thread's last full reading */
+    struct table_sums at_exit; /* the same, read by the thread that ended the process */
+    uint32_t status;
+    uint8_t counts_time, is_running; /* whether those two grow by the nanosecond in a path's still time */
+    char reason[TABLE_REASON_SIZE + 2];
+};
+
+/* A path's struct table_sums, one for each counter, lie just before it. The first path is the root, and has no name. */
+struct table_path {
+    uint64_t calls, ns, shortest_ns, longest_ns;
+    uint64_t
+        read_ns; /* of the calls that the sums hold in full. In the rest nothing but time and hardware counts passed */
+    uint64_t left_open;
+    uint32_t parent; /* its offset */
+    uint32_t size;   /* to the next path's sums */
+    /* The thread's own. */
+    uint32_t likely_child, likely_next;
+    uint64_t hash;
+    union {
+        struct shared_path *shared;
+        uint64_t room_for_shared;
+    };
+    char name[];
+};
+
+static inline size_t table_root_offset(size_t counter_count)
+{
+    return sizeof(struct table_header) + counter_count * (sizeof(struct table_counter) + sizeof(struct table_sums));
+}
+
+static inline struct table_counter *table_counters(struct table_header *header)
+{
+    return (struct table_counter *)(header + 1);
+}
+
+static inline struct table_sums *table_sums_of(struct table_path *path, size_t counter_count)
+{
+    return (struct table_sums *)path - counter_count;
+}
+
+_Static_assert(sizeof(struct table_header) == 568 && sizeof(struct table_counter) == 392 &&
+                   sizeof(struct table_path) == 80,
+               "the layout is the same for every compiler and word size");
+
+#endif

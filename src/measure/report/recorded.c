@@ -1,0 +1,154 @@
+/* recorded.c: stands in for the sources, with the names that the files hold. A name that they lack is looked up on this
+ * machine, but only to tell a metric that was not recorded from a typo. */
+#include "base/text.h"
+#include "measure/report/report.h"
+
+struct recorded_source {
+    struct source source;
+    const struct hwtally_report *report;
+    const struct source_instance *live; /* NULL for a source that this build lacks */
+    bool is_first;                      /* which also has the definitions that belong to no source */
+    struct device cpu;
+};
+
+/* Where ranks differ, that of the first which could measure it. */
+static const struct metric *find_recorded(const struct hwtally_report *report, const char *source, const char *name)
+{
+    const struct metric *found = NULL;
+
+    for (size_t i = 0; i < report->files.count && !(found && !found->absent.status); i++) {
+        const struct metric *metric = binder_find(&report->files.at[i]->binder, source, name);
+        found = metric && (!found || !metric->absent.status) ? metric : found;
+    }
+    return found;
+}
+
+static const struct metric *find_by_identity(const struct hwtally_report *report, const char *identity)
+{
+    const struct recording *recording = &report->files.at[0]->recording;
+
+    for (size_t i = 0; i < recording->metrics.count; i++) {
+        const struct metric *metric = &recording->metrics.at[i].metric;
+        if (metric->identity && text_equal(metric->identity, identity))
+            return metric;
+    }
+    return NULL;
+}
+
+static int find_live(const struct recorded_source *recorded, const char *name, struct metric *metric, bool *found,
+                     struct hwtally_error *error)
+{
+    static const struct block no_block = {.name = "unrecorded"};
+    struct metric live = {0};
+
+    for (enum search search = SEARCH_QUICK; recorded->live && !*found && search <= SEARCH_THOROUGH; search++)
+        TRY(recorded->live->source->find(recorded->live->self, name, search, &live, found, error));
+    const struct metric *alias =
+        *found && live.has_fixed_identity ? find_by_identity(recorded->report, live.identity) : NULL;
+    *metric = alias ? *alias
+                    : (struct metric){.name = live.name,
+                                      .identity = live.name,
+                                      .description = live.description,
+                                      .unit = live.unit,
+                                      .kind = live.kind,
+                                      .peak = live.peak,
+                                      .cycles_active = live.cycles_active,
+                                      .cycles_elapsed = live.cycles_elapsed,
+                                      .owner = live.owner,
+                                      .block = &no_block};
+    return 0;
+}
+
+static int find(void *self, const char *name, enum search search, struct metric *metric, bool *found,
+                struct hwtally_error *error)
+{
+    const struct recorded_source *recorded = self;
+
+    if (search == SEARCH_THOROUGH)
+        return find_live(recorded, name, metric, found, error);
+    const struct metric *known =
+        search == SEARCH_QUICK ? find_recorded(recorded->report, recorded->source.name, name) : NULL;
+    if (!known && search == SEARCH_QUICK)
+        known = find_recorded(recorded->report, NULL, name);
+    *found = known != NULL;
+    if (known)
+        *metric = *known;
+    return 0;
+}
+
+static void list(void *self, struct name_visitor *visitor)
+{
+    const struct recorded_source *recorded = self;
+    const struct recording *recording = &recorded->report->files.at[0]->recording;
+
+    for (size_t i = 0; visitor->families & FAMILY_COMMON && i < recording->metrics.count; i++) {
+        const struct recorded_metric *metric = &recording->metrics.at[i];
+        if (metric->source ? text_equal(metric->source, recorded->source.name) : recorded->is_first)
+            visitor->visit(visitor, metric->metric.name);
+    }
+}
+
+static const struct device *device_at(void *self, size_t index)
+{
+    const struct recorded_source *recorded = self;
+
+    return recorded->is_first && index == 0 ? &recorded->cpu : NULL;
+}
+
+struct source_list {
+    struct source_instance *at;
+    size_t count, capacity;
+};
+
+static bool add_source(struct hwtally_report *report, struct source_list *sources, const char *name,
+                       const struct source_instance *live)
+{
+    for (size_t i = 0; i < sources->count; i++)
+        if (text_equal(sources->at[i].source->name, name))
+            return true;
+    struct recorded_source made = {
+        {.name = name, .alias = live ? live->source->alias : NULL, .device_at = device_at, .list = list, .find = find},
+        report,
+        live,
+        !sources->count,
+        {.info = report->files.at[0]->recording.cpu}};
+    struct recorded_source *kept = arena_copy(&report->arena, &made, 1, sizeof made);
+    return kept && LIST_PUSH(&report->arena, sources, ((struct source_instance){&kept->source, kept}));
+}
+
+/* What cpu#*, gpu#* and rank#* stand for. */
+static bool describe_host(struct hwtally_report *report, struct host *host, const struct rank_file *file)
+{
+    const struct recording *recording = &file->recording;
+    bool stored = LIST_PUSH(&report->arena, &host->ranks, file->rank);
+
+    for (size_t i = host->gpus.count; stored && i < recording->gpus.count; i++)
+        stored = LIST_PUSH(&report->arena, &host->gpus, &recording->gpus.at[i]);
+    for (size_t i = 0; i < recording->channels.count; i++) {
+        const struct recorded_channel *channel = &recording->channels.at[i];
+        if (channel->layout == LAYOUT_CPUS && channel->instances > host->cpus.count)
+            host->cpus = (struct cpu_list){(int *)channel->ids, channel->instances, channel->instances};
+    }
+    return stored;
+}
+
+int report_open_context(struct hwtally_report *report, struct hwtally *live, struct hwtally_error *error)
+{
+    struct hwtally_options options = {.size = sizeof options, .flags = HWTALLY_NO_USER_CATALOGS};
+    struct source_list sources = {0};
+    bool stored = true;
+
+    TRY(context_open(&options, (const struct source *const[]){NULL}, &report->tally, error));
+    for (size_t i = 0; stored && i < live->catalog.source_count; i++)
+        stored = add_source(report, &sources, live->catalog.sources[i].source->name, &live->catalog.sources[i]);
+    for (size_t i = 0; stored && i < report->files.count; i++) {
+        const struct recording *recording = &report->files.at[i]->recording;
+        for (size_t k = 0; stored && k < recording->metrics.count; k++)
+            stored =
+                !recording->metrics.at[k].source || add_source(report, &sources, recording->metrics.at[k].source, NULL);
+        stored = stored && describe_host(report, &report->tally->host, report->files.at[i]);
+    }
+    report->tally->catalog.sources = sources.at;
+    report->tally->catalog.source_count = sources.count;
+    return stored ? catalog_borrow(&report->tally->catalog, &live->catalog, error) : FAIL_NO_MEMORY(error);
+}

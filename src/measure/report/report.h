@@ -1,0 +1,46 @@
+/* report.h: struct hwtally_report: recordings, evaluated.
+ *
+ * ranks.c     reads the files, and says which ranks are missing, repeated or damaged
+ * recorded.c  stands in for the sources, with the names that the files hold
+ * report.c    asks for the metrics, and evaluates each run
+ */
+#ifndef MEASURE_REPORT_REPORT_H
+#define MEASURE_REPORT_REPORT_H
+
+#include "measure/binder.h"
+#include "measure/breakdown/breakdown.h"
+#include "measure/context.h"
+#include "model/results.h"
+
+struct rank_file {
+    struct recording recording;
+    int rank;
+    struct binder binder;
+    LIST_OF(unsigned) runs; /* those that are reported */
+};
+
+struct hwtally_report {
+    struct arena arena;
+    LIST_OF(struct rank_file *) files; /* in order of rank */
+    bool is_merged;
+    struct condition missing; /* partial if some of what was asked for is not there */
+
+    struct hwtally *tally; /* of its own, over the recorded sources */
+    struct target target;
+    struct request request;
+    struct evaluator evaluator;
+    struct value_list values;
+    struct results results;
+};
+
+PRINTF_LIKE(2) bool report_warn(struct hwtally_report *report, const char *format, ...);
+
+/* ranks.c */
+int report_read_files(struct hwtally_report *report, const char *const *paths, struct hwtally_error *error);
+/* Adds the warnings of the files' runs, each once, with the ranks that have it. */
+bool report_gather_warnings(struct hwtally_report *report);
+
+/* recorded.c: opens the report's context, with the user's definitions of `live`, under whose lock it is then used. */
+int report_open_context(struct hwtally_report *report, struct hwtally *live, struct hwtally_error *error);
+
+#endif

@@ -1,0 +1,97 @@
+/* rows.c: the values that a request is known to have before it runs: totals, and those of each CPU and GPU. */
+#include "measure/binder.h"
+
+const struct recorded_channel *request_spots_of(const struct request *request, const struct item *item,
+                                                const struct binding *bindings)
+{
+    const struct recorded_channel *spots = NULL;
+
+    if (item->compiled.spans_instances || !status_has_number(item->condition.status))
+        return NULL;
+    for (size_t i = 0; i < item->compiled.input_count; i++) {
+        if (item->compiled.inputs[i].counter->length)
+            continue;
+        if (!bindings[i].channel || (spots && spots->layout != bindings[i].channel->layout))
+            return NULL;
+        spots = bindings[i].channel;
+    }
+    return spots && (spots->layout == LAYOUT_GPUS || (spots->layout == LAYOUT_CPUS && request->keys & PER_CPU)) ? spots
+                                                                                                                : NULL;
+}
+
+size_t spot_describe(struct spot spot, const struct recording *recording, struct hwtally_scope_entry *entries)
+{
+    size_t count = 0;
+
+    if (!spot.layout || spot.id < 0)
+        return 0;
+    entries[count++] = (struct hwtally_scope_entry){spot.layout == LAYOUT_CPUS ? "cpu" : "gpu", NULL, spot.id};
+    if (spot.layout == LAYOUT_CPUS || (size_t)spot.id >= recording->gpus.count)
+        return count;
+    const struct hwtally_device *gpu = &recording->gpus.at[spot.id];
+    if (gpu->pci)
+        entries[count++] = (struct hwtally_scope_entry){"pci", gpu->pci, 0};
+    if (gpu->uuid)
+        entries[count++] = (struct hwtally_scope_entry){"uuid", gpu->uuid, 0};
+    if (gpu->visible_index >= 0)
+        entries[count++] = (struct hwtally_scope_entry){"visible_index", NULL, gpu->visible_index};
+    return count;
+}
+
+static const struct metric *plain_counter_of(const struct item *item, struct spot spot)
+{
+    if (!item->compiled.is_direct || item->condition.status || spot.layout || item->compiled.inputs[0].has_instance)
+        return NULL;
+    const struct recorded_channel *channel = item->bindings[0].channel;
+    const struct metric *counter = item->compiled.inputs[0].counter;
+    bool is_count = counter->kind == HWTALLY_KIND_COUNTER && metric_reads_integers(counter);
+    return channel && channel->instances == 1 && is_count ? counter : NULL;
+}
+
+/* Such a row is only ever evaluated for a sample. */
+static bool needs_thread_rows(const struct item *item)
+{
+    bool needs = place_is_within_program(&item->selection.place);
+
+    for (size_t i = 0; i < item->compiled.input_count; i++) {
+        const struct recorded_channel *channel = item->bindings[i].channel;
+        needs |= item->compiled.inputs[i].counter->length == LENGTH_CALLS ||
+                 (channel && channel->layout == LAYOUT_THREADS && item->compiled.inputs[i].needs_instances);
+    }
+    return needs;
+}
+
+static bool add_row(struct request *request, const struct recording *recording, const struct item *item,
+                    struct spot spot)
+{
+    struct hwtally_scope_entry entries[SPOT_MOST_KEYS];
+    size_t count = spot_describe(spot, recording, entries);
+    struct row row = {item, spot, plain_counter_of(item, spot), value_blank(item->selection.name, item->compiled.unit)};
+
+    if (needs_thread_rows(item) && status_has_number(item->condition.status)) {
+        row.blank.status = HWTALLY_STATUS_NOT_COUNTED;
+        row.blank.reason = "threads are told apart only at the end; see the summary";
+    }
+    if (count && !(row.blank.scope = scope_make(request->arena, entries, count)))
+        return false;
+    return LIST_PUSH(request->arena, &request->rows, row);
+}
+
+int request_add_rows(struct request *request, const struct recording *recording, struct hwtally_error *error)
+{
+    struct arena scratch = {0};
+    struct binder binder;
+    bool stored = binder_prepare(&binder, recording, &scratch);
+
+    for (size_t i = 0; stored && i < request->items.count; i++) {
+        const struct item *item = &request->items.at[i];
+        const struct place *place = &item->selection.place;
+        binder_bind(&binder, &item->compiled, item->bindings);
+        const struct recorded_channel *spots = place->layout ? NULL : request_spots_of(request, item, item->bindings);
+        stored = add_row(request, recording, item, (struct spot){place->layout, place->id});
+        for (size_t k = 0; stored && spots && k < spots->instances; k++)
+            stored = add_row(request, recording, item, (struct spot){spots->layout, spots->ids[k]});
+    }
+    arena_free(&scratch);
+    return stored ? 0 : FAIL_NO_MEMORY(error);
+}
