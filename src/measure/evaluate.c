@@ -239,10 +239,12 @@ static double length_of(struct evaluation *evaluation, enum span_length length)
     if (length == LENGTH_REGION && evaluator->region_seconds > 0)
         return evaluator->region_seconds;
     for (size_t k = 0; k < evaluation->part_count; k++) {
-        const struct timing *timing = timing_of(evaluation, &evaluation->parts[k]);
+        const struct part *part = &evaluation->parts[k];
+        const struct timing *timing = timing_of(evaluation, part);
+        uint64_t ns = part->span ? part->span[timing - part->timings].ns : timing->ns;
         if (!evaluator->is_usable[k])
             continue;
-        longest_ns = timing->ns > longest_ns ? timing->ns : longest_ns;
+        longest_ns = ns > longest_ns ? ns : longest_ns;
         calls += timing->calls;
     }
     evaluation->exact = calls;

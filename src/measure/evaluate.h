@@ -9,6 +9,7 @@ struct part {
     const struct binding *bindings; /* of the item, in this part's recording */
     const struct amount *amounts;
     const struct timing *timings;
+    const struct timing *span; /* for each pass, what `duration` is if not the part's own; or NULL */
     unsigned pass_count;
     struct spot spot;
     const bool *is_repeat; /* for each amount: another part has it too, and is the one to count; or NULL */

@@ -77,6 +77,19 @@ static bool add_row(struct request *request, const struct recording *recording, 
     return LIST_PUSH(request->arena, &request->rows, row);
 }
 
+/* What cannot be counted has no channel, but scripts that read perf's columns still expect a line for each CPU. */
+static const struct offer *cpus_without_channel(const struct request *request, const struct item *item)
+{
+    const struct offer *offer = NULL;
+
+    for (size_t i = 0; i < item->counters.count; i++) {
+        offer = &request->counters.at[item->counters.at[i]].offer;
+        if (offer->layout != LAYOUT_CPUS || !offer->ids)
+            return NULL;
+    }
+    return request->keys & PER_CPU && !item->compiled.spans_instances ? offer : NULL;
+}
+
 int request_add_rows(struct request *request, const struct recording *recording, struct hwtally_error *error)
 {
     struct arena scratch = {0};
@@ -91,6 +104,9 @@ int request_add_rows(struct request *request, const struct recording *recording,
         stored = add_row(request, recording, item, (struct spot){place->layout, place->id});
         for (size_t k = 0; stored && spots && k < spots->instances; k++)
             stored = add_row(request, recording, item, (struct spot){spots->layout, spots->ids[k]});
+        const struct offer *cpus = spots || place->layout ? NULL : cpus_without_channel(request, item);
+        for (size_t k = 0; stored && cpus && k < cpus->instances; k++)
+            stored = add_row(request, recording, item, (struct spot){LAYOUT_CPUS, cpus->ids[k]});
     }
     arena_free(&scratch);
     return stored ? 0 : FAIL_NO_MEMORY(error);

@@ -73,7 +73,7 @@ def test_a_long_form_lists_what_it_expands_to(hwtally):
     ("/pref/cs", "no source named 'pref'"),
     ("/linux/cs", "the source linux has no metric named 'cs'"),
     ("/perf{moon#1}/cs", "no scope named 'moon'"),
-    ("/perf{cpu#0/cpu#1}/cs", "names a cpu twice"),
+    ("/perf{cpu#0/cpu#1}/cs", "names a cpu or a gpu twice"),
     ("/perf{cpu#0/cs", "a brace is not closed"),
     ("/perf/cs@1", "has parameters"),
     ("{cs,faults}", "forms groups by itself"),

@@ -43,8 +43,10 @@ static struct hwtally_value evaluate_parts(struct folding *folding, size_t count
 struct hwtally_value folding_evaluate(struct folding *folding, struct member_range members, bool own,
                                       struct hwtally_value blank)
 {
-    for (size_t i = 0; i < members.count; i++)
+    for (size_t i = 0; i < members.count; i++) {
         folding->parts[i] = part_of(members.at[i], own, members.count > 1);
+        folding->parts[i].span = folding->spans_run ? members.at[i]->sheet->of.run->entries.at[0].timings : NULL;
+    }
     return evaluate_parts(folding, members.count, blank);
 }
 
@@ -146,6 +148,7 @@ static struct hwtally_value add_group(struct folding *folding, const struct scop
         blank.reason =
             "a roll-up over threads cannot share a formula with what is not counted for each; ask for them apart";
     }
+    folding->spans_run = group->kind == GROUP_WHOLE && group->ranks.count;
     struct hwtally_value plain = folding_evaluate(folding, members, group->kind == GROUP_OUTSIDE, blank);
     if (group->scope)
         folding_add(folding, plain);

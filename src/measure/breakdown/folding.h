@@ -17,6 +17,7 @@ struct folding {
     const struct item *item;
     /* What the item's inputs allow. */
     bool is_of_ranks, is_of_threads, needs_threads, needs_calls, has_counters;
+    bool spans_run; /* the row in hand lasts as long as its ranks did, though it is made of their threads */
 };
 
 /* The item over those members, with `own` of what each has outside the regions within it. */
