@@ -17,6 +17,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -396,6 +397,60 @@ struct hwtally_plan {
 
 /* With HWTALLY_MULTIPLEX these passes are the groups that take turns. The plan lives as long as the query. */
 HWTALLY_API const struct hwtally_plan *hwtally_query_plan(const struct hwtally_query *query);
+
+/* ---- The tracker ---- */
+
+#define HWTALLY_WHOLE_MACHINE (-1)
+
+struct hwtally_tracker_options {
+    size_t size;
+    uint64_t flags;     /* HWTALLY_STRICT, HWTALLY_REPLACE and HWTALLY_SKIP_UNSUPPORTED */
+    uint64_t period_ns; /* 100 ms by default */
+    uint64_t history;   /* how many samples the log keeps: 10,000 by default, and all with HWTALLY_FOREVER */
+    int64_t pid;        /* whose perf events and process.* metrics: 0 is the caller; or HWTALLY_WHOLE_MACHINE */
+    const char *per, *gpus, *recording; /* as for a query */
+    FILE *stream;                       /* gets each sample as it is taken */
+    const char *format;                 /* of the stream: "csv", the default, "jsonl", "xpuinfo" or "table" */
+    /* Called for each sample in turn, on the thread that took it. The tracker's own calls fail from inside it. */
+    void (*on_sample)(void *sample_data, const struct hwtally_sample *sample);
+    void *sample_data;
+};
+
+/* Samples any metrics on a thread of its own; with NULL, the machine's and its GPUs' telemetry and process.rss. Unlike
+ * other objects it may be used by several threads at once, but not in a forked child. */
+HWTALLY_API int hwtally_tracker_new(struct hwtally *tally, const char *metrics,
+                                    const struct hwtally_tracker_options *options, struct hwtally_tracker **tracker,
+                                    struct hwtally_error *error);
+/* Stops it if it is running. */
+HWTALLY_API void hwtally_tracker_free(struct hwtally_tracker *tracker);
+
+/* Start empties the log, and takes the first sample before it returns. Stop takes the last, and no callback follows it.
+ */
+HWTALLY_API int hwtally_tracker_start(struct hwtally_tracker *tracker, struct hwtally_error *error);
+HWTALLY_API int hwtally_tracker_stop(struct hwtally_tracker *tracker, struct hwtally_error *error);
+
+/* How many values each sample has. */
+HWTALLY_API size_t hwtally_tracker_value_count(const struct hwtally_tracker *tracker);
+/* Takes one more sample, now, and moves no deadline. `values` may be NULL; their scopes have no `time`. */
+HWTALLY_API int hwtally_tracker_sample(struct hwtally_tracker *tracker, struct hwtally_value *values, size_t count,
+                                       struct hwtally_error *error);
+
+/* The first number that a metric such as "gpu.memory.used" had since start, and its largest, whatever the log still
+ * holds. `gpu` is a GPU's number, or -1 for the total. Either pointer may be NULL. */
+HWTALLY_API int hwtally_tracker_extremes(struct hwtally_tracker *tracker, const char *metric, int gpu,
+                                         struct hwtally_value *initial, struct hwtally_value *peak,
+                                         struct hwtally_error *error);
+
+/* Go through the log, oldest first, while it runs or after. `format` is as for the stream. */
+HWTALLY_API int hwtally_tracker_log(struct hwtally_tracker *tracker,
+                                    void (*on_sample)(void *data, const struct hwtally_sample *sample), void *data,
+                                    struct hwtally_error *error);
+HWTALLY_API int hwtally_tracker_write_log(struct hwtally_tracker *tracker, FILE *file, const char *format,
+                                          struct hwtally_error *error);
+
+/* From stop until the next start: each row's total or mean over all samples, followed by its min, mean, p95 and max.
+ * NULL past the last one. */
+HWTALLY_API const struct hwtally_value *hwtally_tracker_summary_at(struct hwtally_tracker *tracker, size_t index);
 
 /* ---- Regions ---- */
 

@@ -87,7 +87,7 @@ def test_sub_metrics_work_on_a_cpu(anyone):
         "seconds", "events", "events / second", "seconds", "percent", "bytes"]
 
 
-@pytest.mark.parametrize("metric", ["cs:u", "task-clock:u", "page-faults.max", "/perf{thread#*}/page-faults"])
+@pytest.mark.parametrize("metric", ["cs:u", "task-clock:u", "/linux{thread#0}/process.rss_peak"])
 def test_what_would_be_false_has_no_number(anyone, metric):
     assert anyone.stat("-e", metric, "true")[metric]["status"] == "unsupported"
 

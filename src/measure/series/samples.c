@@ -92,6 +92,14 @@ static void add_to_statistics(struct row_statistics *statistics, const struct hw
         percentile_add(statistics->percentile, number);
 }
 
+void samples_set_time(struct samples *samples, double time)
+{
+    for (size_t i = 0; i < samples->request->rows.count; i++) {
+        samples->scopes[i].entries[0].number = time;
+        samples->values[i].scope = &samples->scopes[i].scope;
+    }
+}
+
 const struct hwtally_sample *samples_add(struct samples *samples, const struct tick *tick, bool is_first)
 {
     const struct recording *recording = samples->recording;
@@ -116,12 +124,11 @@ const struct hwtally_sample *samples_add(struct samples *samples, const struct t
         if (!recording->is_series && !(statistics && statistics->is_kept))
             continue;
         evaluate_row(samples->evaluator, &request->rows.at[i], whole, value);
-        samples->scopes[i].entries[0].number = samples->latest.time;
-        value->scope = &samples->scopes[i].scope;
         if (statistics && statistics->is_kept && status_has_number(value->status) &&
             !(is_sliver && statistics->count && !has_sampled_input(&request->rows.at[i].item->compiled)))
             add_to_statistics(statistics, value);
     }
+    samples_set_time(samples, samples->latest.time);
     return &samples->latest;
 }
 

@@ -24,6 +24,9 @@ void samples_clear(struct samples *samples);
 /* The sample lives until the next tick. */
 const struct hwtally_sample *samples_add(struct samples *samples, const struct tick *tick, bool is_first);
 
+/* Gives the values their scopes, with that time. */
+void samples_set_time(struct samples *samples, double time);
+
 /* Writes a warning and gives true if a series has missed deadlines. */
 bool samples_warning(const struct samples *samples, char *warning, size_t size);
 
