@@ -11,6 +11,9 @@ bool task_is_alive(const struct root *root, pid_t task);
 bool task_ignores_signal(const struct root *root, pid_t task, int number);
 /* The calling thread's. Gives false if the kernel does not say, or if there are more than `room`. */
 bool task_list_own_children(pid_t *children, size_t room, size_t *count);
+/* A process and then its descendants, each once; none if it is gone. One that has ended is listed until it is waited
+ * for, and an orphan belongs to whoever adopted it. Allocates nothing. Gives false if there are more than `room`. */
+bool task_list_tree(const struct root *root, pid_t process, pid_t *tree, size_t room, size_t *count);
 /* The scheduler's own count, for that one thread. */
 bool task_read_migrations(const struct root *root, pid_t task, uint64_t *migrations);
 
