@@ -25,7 +25,7 @@ __attribute__((format(printf, 3, 0))) static int open_under(const struct root *r
         errno = ENAMETOOLONG;
         return -1;
     }
-    return open(path, flags | O_CLOEXEC);
+    return open(path, flags | O_CLOEXEC | O_NONBLOCK); /* a FIFO in a tree must not hang us */
 }
 
 #define OPEN_FORMATTED(fd, root, flags, path)                                                                          \
