@@ -1,137 +1,203 @@
 /* source.c: the source `linux`: what the kernel accounts for by itself, with no counter to open. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/text.h"
+#include "sources/linux/process.h"
+#include "sources/linux/reader.h"
 #include "sources/sources.h"
 
+static const struct subject *const subjects[] = {
+    &cpu_time_subject, &cpu_clock_subject,  &energy_subject,        &temperature_subject, &memory_subject,
+    &pressure_subject, &cgroup_cpu_subject, &cgroup_memory_subject, &process_subject,
+};
+
+static const struct block cpus_block = {.name = "cpus", .slots = SLOTS_UNLIMITED};
+static const struct block host_block = {.name = "host", .instances = 1, .slots = SLOTS_UNLIMITED};
 static const struct block process_block = {.name = "process", .instances = 1, .slots = SLOTS_UNLIMITED};
 
-static const struct metric peak_rss = {
-    .name = "process.rss_peak",
-    .identity = "linux process.rss_peak",
-    .description = "The most resident memory that the process has had since it started; of a command, that of its "
-                   "largest process",
-    .unit = "bytes",
-    .kind = HWTALLY_KIND_GAUGE,
-    .data_type = HWTALLY_TYPE_UINT64,
-    .owner = OWNER_PROCESS,
-    .across = ACROSS_MAX,
-    .is_latest = true,
-    .tasks_only = true,
-    .block = &process_block,
+struct linux_state {
+    struct host *host;
+    struct cpu_list cpus[COUNT_OF(subjects)]; /* listed when first needed */
 };
 
-struct peak_pass {
-    const struct host *host;
-    const struct task_totals *totals; /* of a command; else NULL */
-    pid_t pid;
-    size_t reading;
-    uint64_t last_seen;
+struct linux_pass {
+    size_t count;
+    struct reader readers[];
 };
-
-static bool read_peak(const struct host *host, pid_t pid, uint64_t *bytes)
-{
-    char status[4096];
-    uint64_t kib;
-
-    if (!root_read(&host->root, status, sizeof status, "/proc/%d/status", (int)pid) ||
-        !text_field_u64(status, "VmHWM", &kib))
-        return false;
-    *bytes = kib * 1024;
-    return true;
-}
 
 static void *create(struct host *host)
 {
-    return host;
+    struct linux_state *state = ARENA_NEW(&host->arena, struct linux_state, 1);
+
+    if (state)
+        state->host = host;
+    return state;
 }
 
-static void diagnose(void *self, const struct finding_sink *sink)
-{
-    uint64_t bytes;
-
-    if (read_peak(self, getpid(), &bytes))
-        finding_report(sink, "linux", "process memory", NULL, (struct condition){.reason = "/proc can be read"});
-    else
-        finding_report(sink, "linux", "process memory", "no_procfs",
-                       (struct condition){HWTALLY_STATUS_UNSUPPORTED, "/proc cannot be read; mount it"});
-}
+/* ---- Names ---- */
 
 static void list(void *self, struct name_visitor *visitor)
 {
-    if (visitor->families & FAMILY_COMMON && !((const struct host *)self)->chip)
-        visitor->visit(visitor, peak_rss.name);
+    const struct linux_state *state = self;
+
+    for (size_t i = 0; visitor->families & FAMILY_COMMON && !state->host->chip && i < COUNT_OF(subjects); i++)
+        for (size_t k = 0; k < subjects[i]->metric_count; k++)
+            visitor->visit(visitor, subjects[i]->metrics[k].name);
 }
 
 static int find(void *self, const char *name, enum search search, struct metric *metric, bool *found,
                 struct hwtally_error *error)
 {
     (void)self, (void)search, (void)error;
-    *found = text_equal(name, peak_rss.name);
-    if (*found)
-        *metric = peak_rss;
+    for (size_t i = 0; i < COUNT_OF(subjects); i++)
+        for (uint32_t k = 0; k < subjects[i]->metric_count; k++) {
+            if (!text_equal(name, subjects[i]->metrics[k].name))
+                continue;
+            *metric = subjects[i]->metrics[k];
+            metric->block = subjects[i]->list_cpus           ? &cpus_block
+                            : metric->owner == OWNER_PROCESS ? &process_block
+                                                             : &host_block;
+            metric->encoding = &subjects[i];
+            metric->event = k;
+            *found = true;
+            return 0;
+        }
     return 0;
 }
 
-static const struct condition unreadable = {
-    HWTALLY_STATUS_NOT_COUNTED,
-    "the process's memory cannot be read in /proc; a kernel thread has none, or /proc is not mounted"};
+static size_t subject_index(const struct metric *counter)
+{
+    return (size_t)((const struct subject *const *)counter->encoding - subjects);
+}
+
+/* ---- Readers ---- */
+
+static bool open_reader(struct reader *reader)
+{
+    reader->state = arena_array(&reader->arena, 1, reader->subject->state_size);
+    return reader->state && reader->subject->open(reader);
+}
+
+static void read_reader(struct reader *reader, struct reading *readings, bool is_start)
+{
+    if (reader->absent.status)
+        reader_put_all(reader, readings, reader->absent);
+    else
+        reader->subject->read(reader, readings, is_start);
+}
+
+/* Reads one metric once, as a pass would. */
+static struct condition try_metric(struct host *host, const struct subject *subject, size_t metric,
+                                   const struct target *target)
+{
+    struct channel channel = {.offer.instances = 1};
+    struct reader reader = {.subject = subject, .host = host, .target = target};
+    struct reading reading = {.condition = {HWTALLY_STATUS_FAILED, "memory ran out; free some"}};
+
+    reader.channels[metric] = &channel;
+    if (open_reader(&reader))
+        read_reader(&reader, &reading, true);
+    reader_close(&reader);
+    return reading.condition;
+}
+
+static void diagnose(void *self, const struct finding_sink *sink)
+{
+    const struct linux_state *state = self;
+
+    for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+        struct condition condition = try_metric(state->host, subjects[i], 0, &(struct target){0});
+        const char *cause = condition.status == HWTALLY_STATUS_UNSUPPORTED ? subjects[i]->cause
+                            : condition.status == HWTALLY_STATUS_DENIED    ? "file_permission"
+                                                                           : "bad_file";
+        if (!condition.status)
+            condition.reason = subjects[i]->origin;
+        finding_report(sink, "linux", subjects[i]->title, condition.status ? cause : NULL, condition);
+    }
+}
 
 static struct offer offer(void *self, const struct metric *counter, const struct target *target, bool try_it)
 {
-    struct offer offer = {.instances = 1, .uses_totals = target->kind == HWTALLY_TARGET_COMMAND};
-    uint64_t bytes;
+    struct linux_state *state = self;
+    const struct subject *subject = subjects[subject_index(counter)];
+    struct cpu_list *cpus = &state->cpus[subject_index(counter)];
+    struct offer offer = {.instances = 1, .uses_totals = process_uses_totals(counter, target)};
 
-    (void)counter;
-    if (try_it && !offer.uses_totals && !read_peak(self, getpid(), &bytes))
-        offer.condition = unreadable;
+    /* A command has no process yet. */
+    if (counter->owner == OWNER_PROCESS && (!try_it || target->kind == HWTALLY_TARGET_COMMAND))
+        return offer;
+    /* Any other fault may pass, so it is left to the readings. */
+    struct condition condition = try_metric(state->host, subject, counter->event, target);
+    if (try_it || condition.status == HWTALLY_STATUS_UNSUPPORTED || condition.status == HWTALLY_STATUS_DENIED)
+        offer.condition = condition;
+    if (!target->splits_cpus || !subject->list_cpus)
+        return offer;
+    if (!cpus->count && !subject->list_cpus(state->host, cpus))
+        cpus->count = 0;
+    if (cpus->count) {
+        offer.layout = LAYOUT_CPUS;
+        offer.instances = (unsigned)cpus->count;
+        offer.ids = cpus->at;
+    }
     return offer;
+}
+
+/* ---- Passes ---- */
+
+static void close_pass(void *opaque)
+{
+    struct linux_pass *pass = opaque;
+
+    for (size_t i = 0; i < pass->count; i++)
+        reader_close(&pass->readers[i]);
+    free(pass);
 }
 
 static int open_pass(void *self, const struct pass_request *request, void **result, struct hwtally_error *error)
 {
-    const struct target *target = request->target;
-    struct peak_pass *pass = *result = malloc(sizeof *pass);
+    const struct linux_state *state = self;
+    struct linux_pass *pass = malloc(sizeof *pass + COUNT_OF(subjects) * sizeof(struct reader));
 
     if (!pass)
         return FAIL_NO_MEMORY(error);
-    *pass = (struct peak_pass){
-        .host = self,
-        .totals = target->kind == HWTALLY_TARGET_COMMAND ? target->totals : NULL,
-        .pid = target->pid ? target->pid : getpid(),
-        .reading = request->channels[0].first,
-    };
+    pass->count = 0;
+    for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+        struct reader *reader = &pass->readers[pass->count];
+        bool is_wanted = false;
+        *reader = (struct reader){.subject = subjects[i], .host = state->host, .target = request->target};
+        for (const struct channel *channel = request->channels; channel < request->channels + request->channel_count;
+             channel++)
+            if (subject_index(channel->counter) == i) {
+                reader->channels[channel->counter->event] = channel;
+                is_wanted = true;
+            }
+        pass->count += is_wanted;
+        if (is_wanted && !open_reader(reader)) {
+            close_pass(pass);
+            return FAIL_NO_MEMORY(error);
+        }
+    }
+    *result = pass;
     return 0;
 }
 
-static void read_pass(void *opaque, struct reading *readings, uint64_t now_ns)
+static void read_all(struct linux_pass *pass, struct reading *readings, bool is_start)
 {
-    static const struct condition hidden = {
-        HWTALLY_STATUS_NOT_COUNTED,
-        "the command's peak memory stayed below that of the process that started it, which the kernel counts in; "
-        "with fewer metrics and catalogs that process is smaller"};
-    static const struct condition gone = {
-        HWTALLY_STATUS_PARTIAL,
-        "the process ended, and its last tenth of a second was not seen; start it as the command to see all of it"};
-    struct peak_pass *pass = opaque;
-    struct reading *reading = &readings[pass->reading];
-
-    (void)now_ns;
-    if (pass->totals && pass->totals->known)
-        *reading = (struct reading){.count = pass->totals->peak_rss_bytes,
-                                    .condition = pass->totals->peak_rss_bytes ? pass->totals->coverage : hidden};
-    else if (read_peak(pass->host, pass->pid, &pass->last_seen))
-        *reading = (struct reading){.count = pass->last_seen};
-    else
-        *reading = (struct reading){.count = pass->last_seen, .condition = pass->last_seen ? gone : unreadable};
+    for (size_t i = 0; i < pass->count; i++)
+        read_reader(&pass->readers[i], readings, is_start);
 }
 
-/* A gauge is its value at the end, so there is nothing to note at the start. */
 static int begin(void *pass, struct span *span, uint64_t now_ns, struct hwtally_error *error)
 {
-    (void)pass, (void)span, (void)now_ns, (void)error;
+    (void)now_ns, (void)error;
+    read_all(pass, span->start, true);
     return 0;
+}
+
+static void read_pass(void *pass, struct reading *readings, uint64_t now_ns)
+{
+    (void)now_ns;
+    read_all(pass, readings, false);
 }
 
 static void end(void *pass, struct span *span, uint64_t now_ns)
@@ -139,22 +205,23 @@ static void end(void *pass, struct span *span, uint64_t now_ns)
     read_pass(pass, span->stop, now_ns);
 }
 
-/* A process that is not our child takes its peak with it when it ends, so look now and then. */
 static struct upkeep tend(void *opaque, uint64_t now_ns)
 {
-    enum {
-        LOOK_EVERY_NS = 100000000
-    };
-    struct peak_pass *pass = opaque;
+    struct linux_pass *pass = opaque;
+    struct upkeep upkeep = {-1, UINT64_MAX};
 
-    if (pass->totals || !read_peak(pass->host, pass->pid, &pass->last_seen))
-        return (struct upkeep){-1, UINT64_MAX};
-    return (struct upkeep){-1, now_ns + LOOK_EVERY_NS};
+    for (struct reader *reader = pass->readers; reader < pass->readers + pass->count; reader++) {
+        uint64_t next_ns =
+            reader->subject->tend && !reader->absent.status ? reader->subject->tend(reader, now_ns) : UINT64_MAX;
+        upkeep.next_ns = next_ns < upkeep.next_ns ? next_ns : upkeep.next_ns;
+    }
+    return upkeep;
 }
 
 const struct source linux_source = {
     .name = "linux",
-    .sampling = HWTALLY_SAMPLING_SPAN,
+    .sampling = HWTALLY_SAMPLING_SPAN | HWTALLY_SAMPLING_STREAM,
+    .is_telemetry = true,
     .create = create,
     .diagnose = diagnose,
     .list = list,
@@ -165,5 +232,5 @@ const struct source linux_source = {
     .end = end,
     .read = read_pass,
     .tend = tend,
-    .close = free,
+    .close = close_pass,
 };
