@@ -45,6 +45,19 @@ static const struct machine machines[] = {
                  {"dtlb-mpki", 0.7}},
      .unsupported = {"l2-mpki", "l3-mpki", "cpu.flops.total", "mem.read", "mem.written", "topdown.retiring"}},
 
+    /* What the kernel accounts for: CPU time in hundredths of a second, energy and stalls in millionths. */
+    {.counts = {{"cpu.time.user", 200}, {"cpu.time.nice", 40}, {"cpu.time.system", 100}, {"cpu.time.irq", 12},
+                {"cpu.time.softirq", 8}, {"cpu.time.iowait", 80}, {"cpu.time.steal", 16}, {"cpu.time.busy", 360},
+                {"cpu.time.total", 800}, {"cpu.energy", 130e6}, {"mem.energy", 9e6}},
+     .answers = {{"cpu.busy", 45}, {"cpu.user", 30}, {"cpu.system", 15}, {"cpu.iowait", 10}, {"cpu.steal", 2},
+                 {"cpu.power", 65}, {"mem.power", 4.5}}},
+    {.counts = {{"pressure.cpu.some.time", 2e4}, {"pressure.cpu.full.time", 4e4}, {"pressure.memory.some.time", 6e4},
+                {"pressure.memory.full.time", 8e4}, {"pressure.io.some.time", 1e5}, {"pressure.io.full.time", 12e4},
+                {"cgroup.cpu.time", 3e9}, {"cgroup.cpu.periods", 20}, {"cgroup.cpu.throttled_periods", 5}},
+     .answers = {{"pressure.cpu.some", 1}, {"pressure.cpu.full", 2}, {"pressure.memory.some", 3},
+                 {"pressure.memory.full", 4}, {"pressure.io.some", 5}, {"pressure.io.full", 6},
+                 {"cgroup.cpu.used", 1.5}, {"cgroup.cpu.throttled", 25}}},
+
     /* Each width has a decimal place of its own, so the answer spells out the elements of each. */
     {.chips = {"skx", "clx", "icl", "icx", "spr"},
      .counts = {{FP "SCALAR_DOUBLE", 1}, {FP "128B_PACKED_DOUBLE", 10}, {FP "256B_PACKED_DOUBLE", 100},

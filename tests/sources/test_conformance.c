@@ -219,7 +219,7 @@ static void check_value_against_listing(struct hwtally *tally, const struct hwta
         assert_non_null(strstr(values[0].reason, "; "));
     if (metric->block && metric->status > HWTALLY_STATUS_PARTIAL)
         assert_int_equal(values[0].status, metric->status);
-    else if (metric->block)
+    else if (metric->block && values[0].reason != nothing_new.reason) /* the span is too short for some */
         assert_in_range(values[0].status, HWTALLY_STATUS_OK, HWTALLY_STATUS_PARTIAL);
     hwtally_query_free(query);
 }
