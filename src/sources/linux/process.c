@@ -103,19 +103,14 @@ static struct condition add_descendants(const struct reader *reader, uint64_t *p
     return condition;
 }
 
-static struct reading read_rss(struct reader *reader, bool is_start)
+static struct reading read_rss(struct reader *reader)
 {
     static const struct condition ended = {HWTALLY_STATUS_NOT_COUNTED,
                                            "the process had ended; for a short one, see process.rss_peak"};
-    static const struct condition not_started = {HWTALLY_STATUS_NOT_COUNTED,
-                                                 "the command had not started; see the next sample"};
     struct process *process = reader->state;
     uint64_t mapped = 0, pages = 0;
     char text[STATM_SIZE];
 
-    /* Until its exec, a command is a copy of us. */
-    if (is_start && reader->target->kind == HWTALLY_TARGET_COMMAND)
-        return (struct reading){.condition = not_started};
     if (process->has_ended)
         return (struct reading){.condition = ended};
     if (!sensor_read_text(process->statm, text, sizeof text) || !scan_statm(text, &mapped, &pages)) {
@@ -166,12 +161,10 @@ static struct reading read_peak(const struct reader *reader)
 
 static void read_process(struct reader *reader, struct reading *readings, bool is_start)
 {
-    const struct target *target = reader->target;
-
     if (reader->channels[RSS])
-        reader_put(reader, readings, RSS, 0, read_rss(reader, is_start));
+        reader_put(reader, readings, RSS, 0, read_rss(reader));
     /* A peak is its value at the end, so without ticks there is nothing to note at the start. */
-    if (reader->channels[PEAK] && (!is_start || target->period_ns || target->kind != HWTALLY_TARGET_COMMAND))
+    if (reader->channels[PEAK] && (!is_start || reader->target->period_ns))
         reader_put(reader, readings, PEAK, 0, read_peak(reader));
 }
 

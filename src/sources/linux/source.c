@@ -86,12 +86,13 @@ static void read_reader(struct reader *reader, struct reading *readings, bool is
         reader->subject->read(reader, readings, is_start);
 }
 
-/* Reads one metric once, as a pass would. */
+/* Reads one metric once, as the first tick of a pass would. */
 static struct condition try_metric(struct host *host, const struct subject *subject, size_t metric,
                                    const struct target *target)
 {
+    struct target ticking = {.kind = target->kind, .pid = target->pid, .totals = target->totals, .period_ns = 1};
     struct channel channel = {.offer.instances = 1};
-    struct reader reader = {.subject = subject, .host = host, .target = target};
+    struct reader reader = {.subject = subject, .host = host, .target = &ticking};
     struct reading reading = {.condition = {HWTALLY_STATUS_FAILED, "memory ran out; free some"}};
 
     reader.channels[metric] = &channel;
