@@ -88,7 +88,7 @@ struct variant {
 };
 
 /* A counter, which a source reads, or a derived metric, which has variants or members. */
-struct metric {
+struct metric { /* NOLINT(clang-analyzer-optin.performance.Padding): grouped by meaning */
     const char *name;
     const char *description;
     const char *unit; /* NULL: a counter's is unknown, and a formula's follows from its inputs */
