@@ -143,7 +143,8 @@ def test_only_the_files_that_are_asked_for_are_opened(optimised, folder):
     optimised.run("stat", "--root", "root", "-e", "mem.used,pressure.io.some", "true", under=["strace", "-o", "calls"])
     calls = (folder / "calls").read_text()
     assert "root/proc/meminfo" in calls and "root/proc/pressure/io" in calls
-    assert [word for word in ("proc/stat", "pressure/cpu", "powercap", "hwmon", "cpufreq", "cgroup") if word in calls] == []
+    others = ("proc/stat", "pressure/cpu", "powercap", "hwmon", "cpufreq", "cgroup")
+    assert [word for word in others if word in calls] == []
 
 
 # ---- Bad files ----
@@ -193,8 +194,8 @@ def test_one_bad_line_of_meminfo_leaves_the_others(hwtally, folder):
 def test_energy_that_only_root_may_read_is_refused_by_strict_with_the_fix(as_user, folder):
     plant(folder, BEFORE)
     (folder / "t0" / f"{RAPL}:0/energy_uj").chmod(0)
-    assert "chmod a+r" in as_user.fails("stat", "--root", "root", "--strict", "-e", "cpu.power", "touch", "ran", status=125)
-    assert not (folder / "ran").exists()
+    message = as_user.fails("stat", "--root", "root", "--strict", "-e", "cpu.power", "touch", "ran", status=125)
+    assert "chmod a+r" in message and not (folder / "ran").exists()
     assert as_user.list("--root", "root", "cpu.energy")["cpu.energy"]["status"] == "denied"
 
 
@@ -206,7 +207,8 @@ def test_a_zone_without_a_name_does_not_shorten_the_sum(hwtally, folder):
 def test_what_leaves_out_a_cpu_or_a_package_is_partial(hwtally, folder):
     plant(folder, {**BEFORE, f"{CPUS}/cpu2/cpufreq/scaling_cur_freq": "<unknown>", **chip(2, "k10temp", Tctl=-274)})
     rows = measure(hwtally, ["cpu.clock", "cpu.temperature"])
-    assert [(row["value"], row["status"]) for row in rows.values()] == [(approx(1e9), "partial"), (approx(61), "partial")]
+    assert [row["value"] for row in rows.values()] == approx([1e9, 61])
+    assert {row["status"] for row in rows.values()} == {"partial"}
 
 
 # ---- Other machines ----
@@ -230,7 +232,8 @@ def test_the_temperature_is_the_hottest_packages(hwtally, folder, files, degrees
     ("cpu MHz\t\t: {}.500", 1.0505e9), ("BogoMIPS\t: {}.00", "unsupported"), ("cpu MHz\t\t: Unknown", "failed")])
 def test_without_cpufreq_the_clock_is_from_cpuinfo(hwtally, folder, line, hertz):
     plant(folder, {"proc/cpuinfo": "".join(
-        f"processor\t: {cpu}\nmodel name\t: Common KVM processor\n{line.format(1000 + cpu)}\nflags\t\t:{' fpu' * 300}\n\n"
+        f"processor\t: {cpu}\nmodel name\t: Common KVM processor\n{line.format(1000 + cpu)}\n"
+        f"flags\t\t:{' fpu' * 300}\n\n"
         for cpu in range(101))})
     check(hwtally, {"cpu.clock": hertz})
 
@@ -251,7 +254,8 @@ def test_cgroup_v1_beside_v2_in_a_container(hwtally, folder):
         f"{memory}/job/memory.usage_in_bytes": 700,
         f"{memory}/job/memory.stat": "inactive_file 1\nhierarchical_memory_limit 8000\ntotal_inactive_file 200",
         f"{memory}/job/memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill 4",
-    }, {f"{cpu}/cpuacct.usage": 3 * 10**9, f"{cpu}/cpu.stat": "nr_periods 10\nnr_throttled 4\nthrottled_time 500000000"})
+    }, {f"{cpu}/cpuacct.usage": 3 * 10**9,
+        f"{cpu}/cpu.stat": "nr_periods 10\nnr_throttled 4\nthrottled_time 500000000"})
     check(hwtally, {"cgroup.cpu.limit": 0.5, "cgroup.cpu.time": 2, "cgroup.cpu.throttled": 40,
                     "cgroup.cpu.throttled_time": 0.5, "cgroup.mem.limit": 8000, "cgroup.mem.used": 700,
                     "cgroup.mem.working_set": 500, "cgroup.mem.oom_kills": 0})
@@ -270,7 +274,8 @@ def test_no_limit_is_no_number(hwtally, folder, files):
 
 @pytest.mark.parametrize("path", ["/../pod/app", "/elsewhere"])
 def test_a_cgroup_that_is_not_mounted_does_not_borrow_anothers_values(hwtally, folder, path):
-    plant(folder, {**BEFORE, "proc/self/cgroup": f"0::{path}", f"{CGROUP}/memory.max": 1, "sys/fs/pod/app/cpu.max": "1 1"})
+    plant(folder, {**BEFORE, "proc/self/cgroup": f"0::{path}", f"{CGROUP}/memory.max": 1,
+                   "sys/fs/pod/app/cpu.max": "1 1"})
     check(hwtally, dict.fromkeys(["cgroup.cpu.limit", "cgroup.mem.limit", "cgroup.mem.used"], "unsupported"))
 
 

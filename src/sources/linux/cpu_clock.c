@@ -145,7 +145,7 @@ static struct sensor *update_clock(const struct clocks *clocks, struct cpu_clock
 {
     uint64_t kilohertz;
 
-    if (!clock->file)
+    if (clocks->cpuinfo)
         return clock->hertz == 0 && clocks->cpuinfo->fault ? clocks->cpuinfo : NULL;
     clock->hertz = sensor_read_u64(clock->file, &kilohertz) ? (double)kilohertz * 1e3 : 0;
     return clock->hertz == 0 && clock->file->cause != EBUSY ? clock->file : NULL;

@@ -42,12 +42,12 @@ struct subject {
 extern const struct subject cpu_time_subject, cpu_clock_subject, energy_subject, temperature_subject, memory_subject,
     pressure_subject, cgroup_cpu_subject, cgroup_memory_subject, process_subject;
 
-#define NAMED(metric_name, text) .name = metric_name, .identity = "linux " metric_name, .description = text
+#define NAMED(metric_name, text) .name = (metric_name), .identity = "linux " metric_name, .description = (text)
 #define HOST_COUNTER(metric_name, its_unit, its_scale, text)                                                           \
-    NAMED(metric_name, text), .unit = its_unit, .scale = its_scale, .kind = HWTALLY_KIND_COUNTER,                      \
+    NAMED(metric_name, text), .unit = (its_unit), .scale = (its_scale), .kind = HWTALLY_KIND_COUNTER,                  \
                               .data_type = HWTALLY_TYPE_UINT64, .owner = OWNER_HOST, .across = ACROSS_SUM
 #define HOST_GAUGE(metric_name, its_unit, fold, text)                                                                  \
-    NAMED(metric_name, text), .unit = its_unit, .across = fold, .kind = HWTALLY_KIND_GAUGE,                            \
+    NAMED(metric_name, text), .unit = (its_unit), .across = (fold), .kind = HWTALLY_KIND_GAUGE,                        \
                               .data_type = HWTALLY_TYPE_DOUBLE, .owner = OWNER_HOST
 
 /* A sensor that is closed with the reader. NULL when memory runs out. */
