@@ -83,7 +83,7 @@ static bool add_children(int threads, const char *thread, struct tree *tree)
 
     if (fd < 0)
         return false;
-    for (ssize_t got; (got = read(fd, text, sizeof text)) > 0 && (child || is_digit(text[0]) || is_space(text[0]));) {
+    for (ssize_t got; (got = read(fd, text, sizeof text)) > 0 && (is_digit(text[0]) || is_space(text[0]));) {
         for (ssize_t i = 0; i < got; i++) {
             if (child && !is_digit(text[i]))
                 tree_add(tree, (pid_t)child);

@@ -1,11 +1,14 @@
 #include "model/sensor_condition.h"
 
+#include <errno.h>
 #include <string.h>
 
 static struct condition explain(struct host *host, enum hwtally_status status, const struct sensor *sensor)
 {
     const char *name = sensor->name;
 
+    if (sensor->cause == EMFILE)
+        return host_condition(host, status, "no file descriptor was left for %s; raise `ulimit -n`", name);
     switch (sensor->fault) {
     case SENSOR_MISSING:
         return host_condition(host, status, "%s is missing; it needs a device, driver or kernel that has it", name);

@@ -48,7 +48,7 @@ bool cgroup_field_open(struct reader *reader, struct cgroup_file **files, const 
     if (file->sensor->fault == SENSOR_MISSING || (key && has_keys && !find_line(file->text, key)))
         field->absent = host_condition(reader->host, HWTALLY_STATUS_UNSUPPORTED,
                                        "the cgroup %s does not account for this; run in one that has the controller "
-                                       "enabled, as a container or `systemd-run --scope` gives",
+                                       "enabled, as a container's has",
                                        folder);
     return true;
 }
@@ -57,7 +57,7 @@ struct reading cgroup_field_scan(const struct reader *reader, const struct cgrou
 {
     struct reading reading = {.condition = field->absent};
 
-    if (reading.condition.status)
+    if (reading.condition.status || !field->file)
         return reading;
     const char *at = field->key ? find_line(field->file->text, field->key) : field->file->text;
     if (!at || !(at = scan_u64(at, &reading.count)) || (*at && *at != '\n'))

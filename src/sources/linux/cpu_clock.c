@@ -28,8 +28,6 @@ struct clocks {
 static const struct condition no_clock = {
     HWTALLY_STATUS_UNSUPPORTED,
     "the kernel gives no CPU clock, in cpufreq or in /proc/cpuinfo; load the CPU's cpufreq driver, if it has one"};
-static const struct condition offline = {HWTALLY_STATUS_NOT_COUNTED,
-                                         "the CPU is offline; it is read again when it returns"};
 
 /* The number in a line's ": 2445.406", or -1. */
 static double scan_value(const char *text)
@@ -169,7 +167,7 @@ static void read_clocks(struct reader *reader, struct reading *readings, bool is
         if (culprit)
             fault = reading.condition = reader_reject(reader, culprit);
         else if (reading.real == 0)
-            reading.condition = offline;
+            reading.condition = cpu_is_offline;
         if (is_split)
             reader_put(reader, readings, 0, i, reading);
         sum += reading.real;
@@ -178,7 +176,7 @@ static void read_clocks(struct reader *reader, struct reading *readings, bool is
     if (count > 0 && fault.status)
         fault.status = HWTALLY_STATUS_PARTIAL;
     else if (count == 0 && !fault.status)
-        fault = clocks->cpuinfo ? reader_reject(reader, clocks->cpuinfo) : offline;
+        fault = clocks->cpuinfo ? reader_reject(reader, clocks->cpuinfo) : cpu_is_offline;
     if (!is_split)
         reader_put(reader, readings, 0, 0, (struct reading){.real = count > 0 ? sum / count : 0, .condition = fault});
 }

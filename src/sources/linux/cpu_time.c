@@ -165,8 +165,6 @@ static void put_account(const struct reader *reader, struct reading *readings, s
 
 static void read_times(struct reader *reader, struct reading *readings, bool is_start)
 {
-    static const struct condition offline = {HWTALLY_STATUS_NOT_COUNTED,
-                                             "the CPU is offline; it is read again when it returns"};
     struct times *times = reader->state;
     const char *line = times->text;
     int cpu;
@@ -187,7 +185,7 @@ static void read_times(struct reader *reader, struct reading *readings, bool is_
             condition = advance(account, columns);
             condition = is_start ? (struct condition){0} : condition;
         } else {
-            condition = is_listed || account->cpu == ALL_CPUS ? reader_reject(reader, times->file) : offline;
+            condition = is_listed || account->cpu == ALL_CPUS ? reader_reject(reader, times->file) : cpu_is_offline;
         }
         put_account(reader, readings, i, condition);
     }

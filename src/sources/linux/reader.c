@@ -7,6 +7,9 @@ enum {
     LARGEST_SIZE = 16 << 20
 };
 
+const struct condition cpu_is_offline = {HWTALLY_STATUS_NOT_COUNTED,
+                                         "the CPU is offline; it is read again when it returns"};
+
 struct sensor *reader_add_sensor(struct reader *reader, const char *path, ...)
 {
     struct sensor *sensor = ARENA_NEW(&reader->arena, struct sensor, 1);

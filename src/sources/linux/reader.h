@@ -41,6 +41,7 @@ struct subject {
 
 extern const struct subject cpu_time_subject, cpu_clock_subject, energy_subject, temperature_subject, memory_subject,
     pressure_subject, cgroup_cpu_subject, cgroup_memory_subject, process_subject;
+extern const struct condition cpu_is_offline;
 
 #define NAMED(metric_name, text) .name = (metric_name), .identity = "linux " metric_name, .description = (text)
 #define HOST_COUNTER(metric_name, its_unit, its_scale, text)                                                           \
