@@ -1,4 +1,5 @@
 """CPU and memory telemetry, through the command, on trees that stand in for /proc and /sys."""
+import itertools
 import json
 import os
 import shutil
@@ -109,9 +110,41 @@ def check(hwtally, expected):
     return rows
 
 
+def samples(hwtally, names, *more):
+    """The rows of `record` for each metric and CPU, in order of time. All CPUs together are None."""
+    hwtally.run("record", "--root", "root", "-e", ",".join(names), "-o", "samples.jsonl", *more)
+    series = {}
+    for row in map(json.loads, (hwtally.folder / "samples.jsonl").read_text().splitlines()):
+        if "time" in row["scope"]:
+            series.setdefault((row["metric"], row["scope"].get("cpu")), []).append(row)
+    return series
+
+
+def last_samples(hwtally, names, *more):
+    return {key: rows[-1]["value"] for key, rows in samples(hwtally, names, "-i", "60s", *more, "--", *STEP).items()}
+
+
 def test_every_value_of_a_whole_machine(anyone, folder):
     plant(folder, BEFORE, CHANGES)
     check(anyone, EXPECTED)
+
+
+def test_a_sample_has_every_value_too(anyone, folder):
+    plant(folder, BEFORE, CHANGES)
+    assert last_samples(anyone, EXPECTED) == approx({(name, None): value for name, value in EXPECTED.items()})
+
+
+def test_each_cpu_has_its_own_share_and_clock(hwtally, folder):
+    plant(folder, BEFORE, CHANGES)
+    assert last_samples(hwtally, ["cpu.busy", "cpu.clock"], "--per", "cpu") == approx({
+        ("cpu.busy", None): 60, ("cpu.busy", 0): 100, ("cpu.busy", 2): 20,
+        ("cpu.clock", None): 2e9, ("cpu.clock", 0): 1e9, ("cpu.clock", 2): 3e9})
+
+
+def test_a_machine_that_stands_still_has_levels_and_no_rates(hwtally, folder):
+    plant(folder, BEFORE)
+    series = samples(hwtally, ["cpu.busy", "cpu.power", "cpu.temperature"], "-i", "5ms", "-n", 3)
+    assert [[row["status"] for row in rows] for rows in series.values()] == [["not_counted"] * 3] * 2 + [["ok"] * 3]
 
 
 def test_rates_are_changes_over_time(hwtally, folder):
@@ -128,7 +161,7 @@ def test_an_empty_tree_has_no_number_and_doctor_has_a_fix_for_each(hwtally, fold
     plant(folder, {})
     check(hwtally, dict.fromkeys(EXPECTED, "unsupported"))
     listed = hwtally.list("--root", "root", "/linux")
-    assert [name for name in listed if listed[name]["status"] != "unsupported"] == ["process.rss_peak"]
+    assert [name for name in listed if listed[name]["status"] != "unsupported"] == ["/linux/process.rss_peak"]
     report = json.loads(hwtally.run("doctor", "--root", "root", "--format", "json").stdout)
     findings = [finding for finding in report["findings"] if finding["source"] == "linux"]
     assert {finding["cause"] for finding in findings} == {
@@ -183,6 +216,15 @@ def test_a_bad_file_affects_its_own_values_alone(as_user, folder, fault, half):
     for file in files:
         for name in SPOILED[file]:
             assert words in rows[name]["reason"] and os.path.basename(file) in rows[name]["reason"]
+
+
+def test_a_file_that_vanishes_leaves_a_gap_in_its_own_column(hwtally, folder):
+    plant(folder, BEFORE)
+    series = samples(hwtally, ["mem.total", "cpu.clock"], "-i", "10ms", "--",
+                     "sh", "-c", "mv root/proc/meminfo away; sleep 0.4; mv away root/proc/meminfo")
+    stretches = [[key for key, _ in itertools.groupby((row["status"], row["value"]) for row in rows)]
+                 for rows in series.values()]
+    assert stretches == [[("ok", 8000 << 10), ("failed", None), ("ok", 8000 << 10)], [("ok", 2e9)]]
 
 
 def test_one_bad_line_of_meminfo_leaves_the_others(hwtally, folder):
@@ -293,6 +335,11 @@ def test_two_snapshots_of_a_virtual_machine(hwtally, folder, reference_data):
     assert rows["cpu.steal"]["value"] == approx(expected["cpu"]["cpu"]["steal_percent"], abs=1e-4)
     assert [rows[f"cpu.time.{mode}"]["value"] for mode in modes] == approx([ticks[mode] / 100 for mode in modes])
     check(hwtally, memory_values(expected["memory_bytes_t1"]))
+    (folder / "root").unlink()
+    (folder / "root").symlink_to("t0")
+    shares = last_samples(hwtally, ["cpu.busy"], "--per", "cpu")
+    for cpu in (0, 1):
+        assert shares["cpu.busy", cpu] == approx(expected["cpu"][f"cpu{cpu}"]["busy_percent"], abs=1e-4)
 
 
 def memory_values(lines):
