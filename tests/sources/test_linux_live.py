@@ -47,3 +47,8 @@ def test_a_commands_rss_has_no_number_before_it_starts_or_after_it_ends(anyone):
     rows = samples(anyone, "process.rss", "-i", "10ms", "--", anyone.workload, "touch", 5000, "spin", 300)
     assert (rows[0]["status"], rows[-1]["status"]) == ("not_counted", "not_counted")
     assert max(row["value"] or 0 for row in rows) == approx(5000 * PAGE, abs=3 << 20)
+
+
+def test_a_commands_peak_never_falls(hwtally):
+    rows = samples(hwtally, "process.rss_peak", "-i", "10ms", "--", hwtally.workload, "touch", 9000, "spin", 100)
+    assert rows[0]["value"] is None and rows[-1]["value"] >= max(9000 * PAGE, *(row["value"] or 0 for row in rows))

@@ -139,7 +139,7 @@ static bool look_at_peak(struct process *process)
     return true;
 }
 
-static struct reading read_peak(const struct reader *reader)
+static struct reading read_peak(const struct reader *reader, bool is_start)
 {
     static const struct condition hidden = {
         HWTALLY_STATUS_NOT_COUNTED,
@@ -151,8 +151,13 @@ static struct reading read_peak(const struct reader *reader)
     const struct task_totals *totals = reader->target->totals;
     struct process *process = reader->state;
 
+    /* Until its exec a command is a copy of us, whose peak is not its own. */
+    if (reader->target->kind == HWTALLY_TARGET_COMMAND && is_start)
+        return (struct reading){.count = process->peak = 0};
+    /* The accounts are rounded more coarsely than /proc, and a peak must not fall. */
     if (reader->target->kind == HWTALLY_TARGET_COMMAND && totals->known)
-        return (struct reading){.count = totals->peak_rss_bytes,
+        return (struct reading){.count =
+                                    totals->peak_rss_bytes > process->peak ? totals->peak_rss_bytes : process->peak,
                                 .condition = totals->peak_rss_bytes ? totals->coverage : hidden};
     if (look_at_peak(process))
         return (struct reading){.count = process->peak};
@@ -165,7 +170,7 @@ static void read_process(struct reader *reader, struct reading *readings, bool i
         reader_put(reader, readings, RSS, 0, read_rss(reader));
     /* A peak is its value at the end, so without ticks there is nothing to note at the start. */
     if (reader->channels[PEAK] && (!is_start || reader->target->period_ns))
-        reader_put(reader, readings, PEAK, 0, read_peak(reader));
+        reader_put(reader, readings, PEAK, 0, read_peak(reader, is_start));
 }
 
 /* A process that is not our child takes its peak with it when it ends, so look now and then. */
