@@ -35,12 +35,15 @@ def test_multiplexed_events_are_scaled_for_each_thread(guest_user, rotation):
         assert all(row["status"] != "ok" for row in threads[name])
 
 
-def test_an_exact_total_is_not_given_up_for_the_threads(guest_user):
+def test_events_that_fit_only_once_take_turns_or_passes(guest_user):
     names = instruction_events(SLOTS)
-    total, threads = per_thread(guest_user, names, 20_000_000)
+    total, threads = per_thread(guest_user, names, 100_000_000)
+    for name in names:
+        assert total[name]["value"] == pytest.approx(sum(lengths(100_000_000)), rel=0.02)
+        assert [row["value"] for row in threads[name][2:]] == pytest.approx(lengths(100_000_000)[2:], rel=0.02)
+    total, threads = per_thread(guest_user, names, 20_000_000, "--replay")
     for name in names:
         assert total[name]["status"] == "ok"
         assert 0 < total[name]["value"] - sum(lengths(20_000_000)) < 2 * MOST_BEFORE_MAIN
-        assert len(threads[name]) == 5
-        assert all(row["status"] == "ok" or (row["value"] is None and "half as many" in row["reason"])
-                   for row in threads[name])
+        assert all(0 < row["value"] - length < MOST_BEFORE_MAIN
+                   for row, length in zip(threads[name], lengths(20_000_000), strict=True))

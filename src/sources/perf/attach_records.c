@@ -94,13 +94,13 @@ static bool twins_may_have_core_events(struct attachment *attachment)
     size_t count = 0;
     unsigned group = 0;
 
+    if (!attachment->pass->split->has_reports) /* the plan has left room for them */
+        return true;
     for (const struct channel *channel = request->channels; channel < request->channels + request->channel_count;
          channel++) {
         if (event_of(channel->counter)->class != EVENT_CORE || !is_tapped(attachment, channel, &approach))
             continue;
-        if (count && channel->group != group)
-            return !attachment->pass->split->has_reports;
-        if (count == COUNT_OF(counters))
+        if ((count && channel->group != group) || count == COUNT_OF(counters))
             return false;
         group = channel->group;
         counters[count++] = channel->counter;

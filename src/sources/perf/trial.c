@@ -9,6 +9,7 @@
 #include "sources/perf/group.h"
 #include "sources/perf/names.h"
 #include "sources/perf/source.h"
+#include "sources/perf/split.h"
 
 enum {
     DID_NOT_RUN = -1
@@ -173,10 +174,13 @@ struct offer perf_offer(void *self, const struct metric *counter, const struct t
 static int try_together(struct perf *perf, const struct metric *const *counters, size_t count,
                         const struct target *target, const struct pmu *pmu)
 {
+    /* Where the kernel does not report a thread's counts, each thread needs slots for counters of its own as well. */
+    bool needs_twins = event_of(counters[0])->class == EVENT_CORE && target->splits_threads && !target->has_regions &&
+                       !kernel_reports_ends(sched_getcpu());
     struct trial trial = {0};
 
-    for (size_t i = 0; i < count; i++) {
-        const struct event *event = event_of(counters[i]);
+    for (size_t i = 0; i < (needs_twins ? 2 * count : count); i++) {
+        const struct event *event = event_of(counters[i % count]);
         struct approach approach = access_approach(perf, event, target);
         for (size_t k = 0; k < event->parts.count; k++)
             if (event->parts.at[k].pmu == pmu && !trial_add(&trial, event, &event->parts.at[k], &approach))
