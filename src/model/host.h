@@ -14,6 +14,7 @@ struct host {
     struct arena arena; /* for what lives as long as the context; used under the context's lock */
     struct cpu_list cpus, ranks;
     LIST_OF(const struct hwtally_device *) gpus; /* by number; empty until a metric needs them */
+    struct gpu_inventory *gpu_inventory;         /* what the sources of GPU telemetry share; likewise NULL until then */
 
     pthread_mutex_t reasons_lock;
     struct arena reasons_arena;
