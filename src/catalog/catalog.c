@@ -323,7 +323,7 @@ int catalog_visit_names(struct catalog *catalog, const struct source_instance *p
         visit_shelf(&catalog->built_in, visitor);
     }
     for (size_t i = 0; i < catalog->source_count; i++)
-        if (!pin || pin == &catalog->sources[i])
+        if (pin ? pin == &catalog->sources[i] : !catalog->sources[i].source->repeats_names)
             catalog->sources[i].source->list(catalog->sources[i].self, visitor);
     return 0;
 }

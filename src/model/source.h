@@ -167,6 +167,7 @@ struct source {
     unsigned sampling;
     bool is_telemetry; /* its counters may be reset or lost, so a span's total is the sum of the ticks that were good */
     bool has_gpus;     /* its devices are GPUs, and dear to list */
+    bool repeats_names; /* an earlier source has all its names, so they are listed only when it is pinned */
 
     /* Makes the state that `self` points to. It must be cheap: no files, devices or libraries. NULL without memory. */
     void *(*create)(struct host *host);
