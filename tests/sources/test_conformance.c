@@ -45,7 +45,7 @@ static void *gpu_create(struct host *host)
 static void gpu_diagnose(void *self, const struct finding_sink *sink)
 {
     (void)self;
-    finding_report(sink, "gpu", "driver", NULL, (struct condition){.reason = "it answers"});
+    finding_report(sink, "stand_in", "driver", NULL, (struct condition){.reason = "it answers"});
 }
 
 static const struct device *gpu_device_at(void *self, size_t index)
@@ -151,8 +151,8 @@ static void gpu_close(void *pass)
     free(pass);
 }
 
-static const struct source gpu_source = {
-    .name = "gpu",
+static const struct source stand_in_source = {
+    .name = "stand_in",
     .sampling = HWTALLY_SAMPLING_SPAN,
     .create = gpu_create,
     .diagnose = gpu_diagnose,
@@ -169,7 +169,7 @@ static const struct source gpu_source = {
 
 static int open_with_gpu(void **state)
 {
-    const struct source *sources[16] = {&gpu_source};
+    const struct source *sources[16] = {&stand_in_source};
     struct hwtally_options options = {.size = sizeof options, .flags = HWTALLY_NO_USER_CATALOGS};
 
     for (size_t i = 0; all_sources[i]; i++)

@@ -75,8 +75,9 @@ struct gpu_sighting {
     const char *pci;  /* as in "0000:03:00.0", in lower case; or NULL */
     const char *uuid; /* or NULL */
     const char *name;
-    uint16_t vendor; /* its PCI id */
-    void *device;    /* the backend's own, for `open` */
+    uint16_t vendor;               /* its PCI id */
+    void *device;                  /* the backend's own, for `open` */
+    struct string_list part_uuids; /* of the parts that it is split into, which programs see as GPUs of their own */
 };
 
 struct gpu_sightings {
