@@ -67,7 +67,6 @@ void client_book_update(struct client_book *book, const struct gpu_clients *clie
 static void add(struct reading *sum, const struct reading *part)
 {
     sum->real += part->real;
-    sum->running_ns = part->running_ns > sum->running_ns ? part->running_ns : sum->running_ns;
     condition_worsen(&sum->condition, part->condition);
 }
 

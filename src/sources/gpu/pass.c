@@ -32,7 +32,8 @@ struct gpu_pass {
     size_t pid_count;
     struct client_book *books;
     struct gpu_process *own; /* of each GPU */
-    bool pids_can_match;     /* the drivers' ids are known to be this namespace's */
+    uint64_t *busy_since_ns;
+    bool pids_can_match; /* the drivers' ids are known to be this namespace's */
 };
 
 int gpu_pass_open(void *opaque, const struct pass_request *request, void **result, struct hwtally_error *error)
@@ -53,9 +54,10 @@ int gpu_pass_open(void *opaque, const struct pass_request *request, void **resul
         pass->pids = ARENA_NEW(&pass->arena, pid_t, MOST_PIDS);
         pass->books = ARENA_NEW(&pass->arena, struct client_book, offer->instances);
         pass->own = ARENA_NEW(&pass->arena, struct gpu_process, offer->instances);
+        pass->busy_since_ns = ARENA_NEW(&pass->arena, uint64_t, offer->instances);
         pass->pids_can_match = pid_namespace_is_first(pass->root);
     }
-    if (pass->series && (!question.wants_clients || (pass->pids && pass->books && pass->own)))
+    if (pass->series && (!question.wants_clients || (pass->pids && pass->books && pass->own && pass->busy_since_ns)))
         pass->team = team_open(view->host->gpu_inventory, (struct gpu_choice){offer->ids, offer->instances}, question,
                                question.wants_clients);
     if (!pass->team) {
@@ -90,6 +92,14 @@ static void spoil(struct gpu_process *own, struct condition condition)
     condition_worsen(&own->busy.condition, condition);
 }
 
+/* A time in which the target had no client on the GPU must weigh in its mean like any other. */
+static void time_busy_share(struct reading *busy, uint64_t *since_ns, uint64_t now_ns)
+{
+    busy->running_ns = *since_ns ? now_ns - *since_ns : 0;
+    if (busy->condition.reason != nothing_new.reason)
+        *since_ns = now_ns;
+}
+
 /* In a container, a number that matches may be chance, and none that matches proves nothing. Some drivers do translate
  * the ids: that is believed once a list holds one of the target's, and no id that names nothing here. */
 static void sum_own_use(struct gpu_pass *pass, struct condition target)
@@ -102,6 +112,7 @@ static void sum_own_use(struct gpu_pass *pass, struct condition target)
             continue;
         client_book_update(&pass->books[i], clients);
         size_t matches = client_book_sum(&pass->books[i], pass->pids, pass->pid_count, &pass->own[i]);
+        time_busy_share(&pass->own[i].busy, &pass->busy_since_ns[i], members[i].snapshot.taken_ns);
         spoil(&pass->own[i], target);
         if (matches && clients->may_be_in_other_namespace && !pass->pids_can_match)
             pass->pids_can_match = clients_are_all_here(pass->root, clients);
@@ -117,6 +128,9 @@ static struct reading reading_of(struct gpu_pass *pass, const struct metric *met
 {
     const struct team_member *member = &pass->team->members[gpu];
 
+    /* A change needs two readings in a row, which a GPU that is slower than the ticks would never give. */
+    if (member->is_only_slow && metric->kind == HWTALLY_KIND_COUNTER)
+        return (struct reading){.condition = nothing_new};
     if (member->condition.status)
         return (struct reading){.condition = member->condition};
     if (metric->owner == OWNER_PROCESS)
@@ -130,12 +144,14 @@ static struct reading reading_of(struct gpu_pass *pass, const struct metric *met
     return reading;
 }
 
-static void read_within(struct gpu_pass *pass, struct reading *readings, uint64_t wait_ns)
+static void read_within(struct gpu_pass *pass, struct reading *readings, uint64_t wait_ns, bool is_last)
 {
     struct condition target = pass->pids ? list_target(pass) : (struct condition){0};
     struct series *series = pass->series;
 
     team_read(pass->team, pass->pids, pass->pid_count, wait_ns);
+    for (size_t gpu = 0; is_last && gpu < pass->team->count; gpu++)
+        pass->team->members[gpu].is_only_slow = false; /* no later reading will make up for this one */
     if (pass->pids)
         sum_own_use(pass, target);
     for (size_t i = 0; i < pass->request.channel_count; i++) {
@@ -150,7 +166,7 @@ void gpu_pass_read(void *opaque, struct reading *readings, uint64_t now_ns)
     struct gpu_pass *pass = opaque;
 
     (void)now_ns;
-    read_within(pass, readings, team_wait_for_period(pass->request.target->period_ns));
+    read_within(pass, readings, team_wait_for_period(pass->request.target->period_ns), false);
 }
 
 /* A pass stays open between spans. What was seen in the last one says nothing of this one. */
@@ -160,8 +176,10 @@ int gpu_pass_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwta
 
     (void)error;
     memset(pass->series, 0, pass->request.channel_count * pass->team->count * sizeof *pass->series);
-    for (size_t i = 0; pass->books && i < pass->team->count; i++)
+    for (size_t i = 0; pass->books && i < pass->team->count; i++) {
         client_book_free(&pass->books[i]);
+        pass->busy_since_ns[i] = 0;
+    }
     team_forget(pass->team);
     gpu_pass_read(pass, span->start, now_ns);
     for (size_t i = 0; i < pass->request.channel_count; i++) {
@@ -180,7 +198,7 @@ void gpu_pass_end(void *opaque, struct span *span, uint64_t now_ns)
 
     (void)now_ns;
     team_catch_up(pass->team, END_WAIT_NS);
-    read_within(pass, span->stop, wait_ns > END_WAIT_NS ? wait_ns : END_WAIT_NS);
+    read_within(pass, span->stop, wait_ns > END_WAIT_NS ? wait_ns : END_WAIT_NS, true);
 }
 
 void gpu_pass_close(void *opaque)

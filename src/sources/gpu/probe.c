@@ -7,7 +7,8 @@
 static const struct condition asleep = {
     HWTALLY_STATUS_ASLEEP, "the GPU is asleep, and reading it would wake it; it is read again once a program uses it"};
 static const struct condition not_reported = {
-    HWTALLY_STATUS_UNSUPPORTED, "this GPU or its driver does not report it; `hwtally list 'gpu.*'` shows what it does"};
+    HWTALLY_STATUS_UNSUPPORTED,
+    "this GPU or its driver does not report it; a newer driver may, if the GPU has such a sensor"};
 static const struct condition other_backend = {
     HWTALLY_STATUS_UNSUPPORTED, "this source does not read this GPU; leave out the source, and the best one is used"};
 static const struct condition no_memory = {HWTALLY_STATUS_FAILED, "memory ran out; free some"};

@@ -25,10 +25,8 @@ static bool accept(struct series *series, const struct gpu_answer *answer, struc
     *reading = (struct reading){.condition = has_number && !isfinite(answer->value) ? impossible : answer->condition};
     if (has_number && isfinite(answer->value))
         return true;
-    if (reading->condition.status != HWTALLY_STATUS_NOT_COUNTED) {
-        series->losses += series->has_last;
+    if (reading->condition.status != HWTALLY_STATUS_NOT_COUNTED)
         series->has_last = false;
-    }
     return false;
 }
 
@@ -83,8 +81,7 @@ static struct reading integrate(struct series *series, const struct gpu_answer *
     series->last = answer->value;
     series->last_ns = taken_ns;
     condition_worsen(&condition, answer->condition);
-    return (struct reading){
-        .real = series->integral, .running_ns = series->integral_ns, .losses = series->losses, .condition = condition};
+    return (struct reading){.real = series->integral, .running_ns = series->integral_ns, .condition = condition};
 }
 
 struct reading series_counter(struct series *series, const struct gpu_answer *answer, uint64_t taken_ns)
@@ -97,5 +94,10 @@ struct reading series_counter(struct series *series, const struct gpu_answer *an
         return (struct reading){.condition = impossible};
     if (answer->form == GPU_LEVEL)
         return integrate(series, answer, taken_ns);
+    struct series before = *series;
+    *series = (struct series){.has_last = true, .last = answer->value, .last_ns = answer->clock_ns};
+    /* A value that falls is seen above; a clock that does is not. */
+    if (before.has_last && answer->value >= before.last && answer->clock_ns <= before.last_ns)
+        return (struct reading){.condition = answer->clock_ns == before.last_ns ? nothing_new : was_reset};
     return (struct reading){.real = answer->value, .running_ns = answer->clock_ns, .condition = answer->condition};
 }

@@ -10,7 +10,7 @@ struct series {
     double last;
     uint64_t last_ns;
     double integral; /* of a counter that comes as levels */
-    uint64_t integral_ns, losses;
+    uint64_t integral_ns;
 };
 
 /* A level, or a total's mean since the last answer. `most` is the highest that it can be, or 0. */

@@ -71,6 +71,7 @@ static void collect(struct team_member *member, uint64_t deadline_ns)
     if (!worker_wait(member->worker, deadline_ns))
         return;
     member->is_out = false;
+    member->took_ns = probe->snapshot.taken_ns - member->asked_ns;
     if (member->is_stale)
         return;
     struct arena spent = member->snapshot.arena;
@@ -99,9 +100,12 @@ static void run_round(struct team *team, bool only_opens, const pid_t *pids, siz
         member->asked_ns = now_ns;
         worker_ask(member->worker);
     }
-    for (struct team_member *member = team->members; member < end; member++)
+    for (struct team_member *member = team->members; member < end; member++) {
         if (member->is_out && member->asked_ns == now_ns)
             collect(member, now_ns + wait_ns);
+        member->is_only_slow = member->condition.status && member->is_out && member->took_ns > wait_ns &&
+                               member->took_ns < LONGEST_WAIT_NS && now_ns - member->asked_ns < 2 * member->took_ns;
+    }
 }
 
 void team_prepare(struct team *team, uint64_t wait_ns)

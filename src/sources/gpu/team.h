@@ -11,12 +11,13 @@ enum {
 
 struct team_member {
     struct condition condition; /* ok if the last round brought a snapshot */
+    bool is_only_slow;          /* it did not, but its last answer was late too, and came after about as long */
     struct gpu_snapshot snapshot;
 
     struct worker *worker;
     struct errand *errand;
-    bool is_out, is_stale; /* a call has not been collected; and its answer is of no use */
-    uint64_t asked_ns;
+    bool is_out, is_stale;      /* a call has not been collected; and its answer is of no use */
+    uint64_t asked_ns, took_ns; /* the last call, and the last that returned */
 };
 
 struct team {
