@@ -121,6 +121,9 @@ static bool measures_100_watts(struct hwtally_query *query)
 
 static void parent_and_child_both_go_on_after_a_fork(void **state)
 {
+#ifdef __SANITIZE_THREAD__
+    skip(); /* it cannot follow threads that start after such a fork */
+#endif
     struct hwtally *tally = open_with("power=100000");
     struct hwtally_query *query = new_query(tally, "gpu.power", 0);
     int status;

@@ -77,8 +77,12 @@ static void add_sightings(struct gpu_inventory *inventory, const struct gpu_driv
 {
     for (size_t i = 0; i < driver->sightings.count; i++) {
         const struct gpu_sighting *seen = &driver->sightings.at[i];
+        size_t known = inventory->count;
+        struct gpu *gpu = join(inventory, driver->id, seen);
         if (driver->id == BACKEND_NVML || !needs_library(inventory, find_on_bus(inventory, seen->pci)))
-            join(inventory, driver->id, seen)->sightings[driver->id] = seen;
+            gpu->sightings[driver->id] = seen;
+        else if (inventory->count > known)
+            memset(&inventory->gpus[--inventory->count], 0, sizeof *gpu);
     }
 }
 

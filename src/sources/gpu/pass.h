@@ -4,10 +4,10 @@
 
 #include "model/source.h"
 
-int gpu_pass_open(void *view, const struct pass_request *request, void **pass, struct hwtally_error *error);
-int gpu_pass_begin(void *pass, struct span *span, uint64_t now_ns, struct hwtally_error *error);
-void gpu_pass_read(void *pass, struct reading *readings, uint64_t now_ns);
-void gpu_pass_end(void *pass, struct span *span, uint64_t now_ns);
-void gpu_pass_close(void *pass);
+int gpu_pass_open(void *opaque, const struct pass_request *request, void **result, struct hwtally_error *error);
+int gpu_pass_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwtally_error *error);
+void gpu_pass_read(void *opaque, struct reading *readings, uint64_t now_ns);
+void gpu_pass_end(void *opaque, struct span *span, uint64_t now_ns);
+void gpu_pass_close(void *opaque);
 
 #endif

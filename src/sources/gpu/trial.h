@@ -4,7 +4,7 @@
 
 #include "model/source.h"
 
-struct offer gpu_offer(void *view, const struct metric *counter, const struct target *target, bool try_it);
-void gpu_diagnose(void *view, const struct finding_sink *sink);
+struct offer gpu_offer(void *opaque, const struct metric *counter, const struct target *target, bool try_it);
+void gpu_diagnose(void *opaque, const struct finding_sink *sink);
 
 #endif

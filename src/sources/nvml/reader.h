@@ -48,8 +48,8 @@ struct gpu_answer nvml_level(struct nvml_reader *reader, int result, uint64_t ra
 /* The same for activity, which NVML does not know of a GPU that is split with MIG. */
 struct gpu_answer nvml_activity(struct nvml_reader *reader, int result, unsigned percent);
 
-void nvml_read(void *reader, uint64_t wanted, struct gpu_answer answers[GPU_QUANTITIES]);
-void nvml_read_clients(void *reader, const pid_t *pids, size_t pid_count, struct arena *arena,
+void nvml_read(void *opaque, uint64_t wanted, struct gpu_answer answers[GPU_QUANTITIES]);
+void nvml_read_clients(void *opaque, const pid_t *pids, size_t pid_count, struct arena *arena,
                        struct gpu_clients *clients);
 
 #define NVML_GPM_QUANTITIES                                                                                            \
