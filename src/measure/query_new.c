@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "measure/query.h"
+#include "sources/gpu/choice.h"
+#include "sources/sources.h"
 
 enum {
     MOST_IN_FLIGHT = 1 << 16
@@ -158,6 +160,9 @@ static int make_request(struct hwtally_query *query, const char *metrics, struct
 {
     struct request *request = &query->request;
 
+    for (size_t i = 0; i < request->catalog->source_count; i++)
+        if (request->catalog->sources[i].source == &gpu_source)
+            TRY(gpu_check_choice(&request->catalog->sources[i], query->target.gpus, error));
     TRY(request_make(request, metrics, error));
     TRY(check_has_cpus(request, error));
     request->recording.is_series = query->options.period_ns != 0;

@@ -94,10 +94,10 @@ static int make_choice(const struct gpu_inventory *inventory, const char *gpus, 
     return 0;
 }
 
-int gpu_choose(const struct source_instance *gpu_source, const char *gpus, bool is_command,
+int gpu_choose(const struct source_instance *source, const char *gpus, bool is_command,
                const struct gpu_choice **choice, struct hwtally_error *error)
 {
-    struct gpu_view *view = gpu_source->self;
+    struct gpu_view *view = source->self;
     struct arena *arena = &view->host->arena;
     const struct gpu_inventory *inventory = inventory_of(view->host);
 
@@ -116,9 +116,9 @@ int gpu_choose(const struct source_instance *gpu_source, const char *gpus, bool 
     return !gpus || map_put(&view->choices, arena, key, made) ? 0 : FAIL_NO_MEMORY(error);
 }
 
-int gpu_check_choice(const struct source_instance *gpu_source, const char *gpus, struct hwtally_error *error)
+int gpu_check_choice(const struct source_instance *source, const char *gpus, struct hwtally_error *error)
 {
     const struct gpu_choice *choice;
 
-    return gpus ? gpu_choose(gpu_source, gpus, false, &choice, error) : 0;
+    return gpus ? gpu_choose(source, gpus, false, &choice, error) : 0;
 }

@@ -9,12 +9,12 @@ struct gpu_choice {
     unsigned count;
 };
 
-/* Refuses a list that is malformed or names a GPU that is not here, and says which are. `gpu_source` is any of the
+/* Refuses a list that is malformed or names a GPU that is not here, and says which are. `source` is any of the
  * sources of GPU telemetry. NULL is always good, and costs nothing. Call it under the context's lock. */
-int gpu_check_choice(const struct source_instance *gpu_source, const char *gpus, struct hwtally_error *error);
+int gpu_check_choice(const struct source_instance *source, const char *gpus, struct hwtally_error *error);
 
 /* The choice lives as long as the context, and may be empty. Call it under the context's lock. */
-int gpu_choose(const struct source_instance *gpu_source, const char *gpus, bool is_command,
+int gpu_choose(const struct source_instance *source, const char *gpus, bool is_command,
                const struct gpu_choice **choice, struct hwtally_error *error);
 
 #endif

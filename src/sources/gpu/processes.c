@@ -17,14 +17,14 @@ struct gpu_processes {
     bool has_host_pids;
 };
 
-int gpu_processes_open(const struct source_instance *gpu_source, const char *gpus, struct gpu_processes **result,
+int gpu_processes_open(const struct source_instance *source, const char *gpus, struct gpu_processes **result,
                        struct hwtally_error *error)
 {
-    const struct gpu_view *view = gpu_source->self;
+    const struct gpu_view *view = source->self;
     const struct gpu_choice *choice;
 
     *result = NULL;
-    TRY(gpu_choose(gpu_source, gpus, false, &choice, error));
+    TRY(gpu_choose(source, gpus, false, &choice, error));
     struct gpu_processes *processes = calloc(1, sizeof *processes);
     if (!processes)
         return FAIL_NO_MEMORY(error);

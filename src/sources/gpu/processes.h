@@ -22,7 +22,7 @@ struct gpu_process_list {
 struct gpu_processes;
 
 /* `gpus` is as --gpu takes them, or NULL for all. Call it under the context's lock; close it before the context. */
-int gpu_processes_open(const struct source_instance *gpu_source, const char *gpus, struct gpu_processes **result,
+int gpu_processes_open(const struct source_instance *source, const char *gpus, struct gpu_processes **result,
                        struct hwtally_error *error);
 /* One list for each GPU, good until the next call. It takes at most half of `period_ns`, and wakes no GPU. */
 const struct gpu_process_list *gpu_processes_read(struct gpu_processes *processes, uint64_t period_ns, size_t *count);
