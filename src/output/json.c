@@ -262,6 +262,8 @@ static void write_diagnosis(const struct output *output, const struct diagnosis 
         start_object(file, "kind", device->kind == HWTALLY_DEVICE_CPU ? "cpu" : "gpu");
         put_text(file, "name", device->name);
         put_text(file, "chip", device->chip);
+        put_text(file, "pci", device->pci);
+        put_text(file, "uuid", device->uuid);
         put_number(file, "units", device->units ? (double)device->units : NAN);
         fprintf(file, ", \"present\": %s}", device->present ? "true" : "false");
     }

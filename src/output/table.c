@@ -105,11 +105,19 @@ static void write_diagnosis(const struct output *output, const struct diagnosis 
 
     fputs("hwtally " HWTALLY_VERSION "\n", file);
     write_heading(output, "", "Devices");
-    for (size_t i = 0; i < diagnosis->device_count; i++) {
+    for (size_t i = 0, gpus = 0; i < diagnosis->device_count; i++) {
         const struct hwtally_device *device = &diagnosis->devices[i];
         bool is_cpu = device->kind == HWTALLY_DEVICE_CPU;
         fputs(is_cpu ? "  CPU  " : "  GPU  ", file);
+        if (!is_cpu && device->present)
+            fprintf(file, "%zu: ", gpus++);
         terminal_put(file, device->name);
+        const char *ids[] = {device->pci, device->uuid};
+        for (size_t k = 0; k < COUNT_OF(ids); k++)
+            if (ids[k]) {
+                fputs(", ", file);
+                terminal_put(file, ids[k]);
+            }
         if (device->units)
             fprintf(file, ", %u %s%s", device->units, is_cpu ? "logical CPU" : "compute unit",
                     device->units > 1 ? "s" : "");
