@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from harness import VALIDATORS
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 30
 DRIVERS = {"nvidia": "10DE:2330", "vfio-pci": "10DE:2330", "amdgpu": "1002:73BF", "i915": "8086:56A5"}
 
 
@@ -71,6 +71,7 @@ class FakeGpus:
     def record(self, metrics, *options, interval="50ms"):
         """Gives its ticks as they come. It must end when it is told to, whatever the GPUs are doing."""
         path = self.hwtally.folder / "samples.jsonl"
+        path.unlink(missing_ok=True)
         with self.hwtally.start("record", "--root", self.root, "-e", metrics, "-i", interval, "-o", path, *options,
                                 env=self.env) as process:
             try:

@@ -67,7 +67,7 @@ def test_a_mig_instance_chooses_its_gpu(hwtally, part):
 def test_level_zeros_mask_is_a_set(hwtally):
     machine = FakeGpus(hwtally, "gpus=0")
     for gpu in range(3):
-        machine.plug(address(gpu), "i915")
+        machine.plug(address(gpu), "i915", "suspended")
     assert chosen(machine, ZE_AFFINITY_MASK="") == ALL
     assert chosen(machine, ZE_AFFINITY_MASK="2.1,0", CUDA_VISIBLE_DEVICES="") == {0: 0, 2: 1}
 

@@ -14,7 +14,7 @@ LEVELS = {
     "gpu.throttled": 0, "gpu.pcie.tx": 1024000, "gpu.pcie.rx": 2048000, "gpu.memory.total": 80 * GIB,
     "gpu.memory.used": GIB, "gpu.memory.committed": GIB, "gpu.memory.budget": 79.5 * GIB, "gpu.sm.busy": 35,
     "gpu.sm.occupancy": 25, "gpu.tensor.busy": 12, "gpu.memory.bandwidth_used": 18, "gpu.fp64.busy": 1,
-    "gpu.fp32.busy": 9, "gpu.fp16.busy": 3,
+    "gpu.fp32.busy": 9, "gpu.fp16.busy": 3, "gpu.throttled.power": 0, "gpu.throttled.heat": 0,
 }
 LACKING = ["gpu.memory.shared", "gpu.memory.read", "gpu.memory.written"]
 
@@ -31,8 +31,8 @@ def test_every_metric_is_in_base_units(anyone):
     rows = FakeGpus(anyone).stat("gpu.*", command=["sleep", "0.35"])
     found = values(rows)
     assert found.pop("gpu.energy") > 0
-    assert found == pytest.approx({**LEVELS, **dict.fromkeys(LACKING)})
-    assert {rows[metric, 0]["status"] for metric in LACKING} == {"unsupported"}
+    assert {metric: value and round(value, 6) for metric, value in found.items()} == LEVELS
+    assert {rows[metric, None]["status"] for metric in LACKING} == {"unsupported"}
     assert rows["gpu.power", 0]["scope"] == {"gpu": 0, "pci": address(0), "uuid": uuid(0), "visible_index": 0}
 
 
@@ -65,9 +65,9 @@ def test_a_sentinel_is_never_a_number(hwtally, mark):
 
 def test_an_old_library_is_read_through_its_older_calls(hwtally):
     rows = FakeGpus(hwtally, "old=1 gpm=0").stat("gpu.temperature,gpu.memory.used,gpu.memory.budget,gpu.sm.busy")
-    assert values(rows) == {"gpu.temperature": 55, "gpu.memory.used": 1.5 * GIB, "gpu.memory.budget": None,
-                            "gpu.sm.busy": None}
-    assert "Hopper" in rows["gpu.sm.busy", 0]["reason"]
+    assert values(rows, None) == {"gpu.temperature": 55, "gpu.memory.used": 1.5 * GIB, "gpu.memory.budget": None,
+                                  "gpu.sm.busy": None}
+    assert "Hopper" in rows["gpu.sm.busy", None]["reason"]
 
 
 def test_a_library_with_four_functions_will_do(optimised):
@@ -84,7 +84,7 @@ def test_a_library_with_four_functions_will_do(optimised):
 
 def test_mig_says_why_it_has_no_activity(hwtally):
     rows = FakeGpus(hwtally, "mig=1").stat("gpu.busy,gpu.power")
-    assert rows["gpu.busy", 0]["status"] == "unsupported" and "MIG" in rows["gpu.busy", 0]["reason"]
+    assert rows["gpu.busy", None]["status"] == "unsupported" and "MIG" in rows["gpu.busy", None]["reason"]
     assert rows["gpu.power", 0]["value"] == 100
 
 
@@ -96,7 +96,7 @@ def test_a_library_that_cannot_start_says_what_to_do(hwtally, script, status, ca
     machine.plug(address(0))
     [finding] = findings(machine)
     assert (finding["status"], finding["cause"]) == (status, cause) and remedy in finding["remedy"]
-    row = machine.stat("gpu.power")["gpu.power", 0]
+    row = machine.stat("gpu.power")["gpu.power", None]
     assert row["status"] == status and remedy in row["reason"]
 
 

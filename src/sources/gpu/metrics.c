@@ -95,7 +95,8 @@ struct metric gpu_metric(size_t id)
         .tasks_only = is_of_process,
         .max = shape == SHARE ? 100 : 0,
         .block = &sensors,
-        .data_type = shape == TRAFFIC ? HWTALLY_TYPE_UINT64 : HWTALLY_TYPE_DOUBLE,
+        .data_type = is_counter ? HWTALLY_TYPE_UINT64 : HWTALLY_TYPE_DOUBLE,
+        .scale = shape == ENERGY ? 1e-6 : 0, /* whole microjoules subtract without rounding */
         .event = (uint32_t)id,
         .owner = is_of_process ? OWNER_PROCESS : OWNER_DEVICE,
         .across = shapes[shape].across,

@@ -139,8 +139,8 @@ static struct reading reading_of(struct gpu_pass *pass, const struct metric *met
     if (metric->kind == HWTALLY_KIND_GAUGE)
         return series_gauge(series, &answer, metric->max);
     struct reading reading = series_counter(series, &answer, member->snapshot.taken_ns);
-    if (metric_reads_integers(metric))
-        reading.count = reading.real < 0x1p64 ? (uint64_t)reading.real : UINT64_MAX;
+    double count = reading.real / (metric->scale != 0 ? metric->scale : 1) + 0.5;
+    reading.count = count < 0x1p64 ? (uint64_t)count : UINT64_MAX;
     return reading;
 }
 

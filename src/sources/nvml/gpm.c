@@ -5,6 +5,7 @@
 #include "sources/nvml/reader.h"
 
 #define REFRESH_NS (100 * NS_PER_MS) /* samples that are closer together mean nothing */
+#define JITTER_NS (5 * NS_PER_MS)
 
 static const struct {
     unsigned id;
@@ -71,15 +72,25 @@ static void compare_samples(struct nvml_reader *reader, uint64_t elapsed_ns, str
     }
 }
 
+/* Half of the ticks of a 100 ms interval come a moment too early, and that moment is worth waiting. */
+static bool await_refresh(uint64_t sampled_ns)
+{
+    struct timespec due = clock_timespec(sampled_ns + REFRESH_NS);
+
+    return clock_now_ns() + JITTER_NS >= sampled_ns + REFRESH_NS &&
+           clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == 0;
+}
+
 void nvml_read_gpm(struct nvml_reader *reader, struct gpu_answer answers[GPU_QUANTITIES])
 {
     struct condition condition = reader->gpm ? (struct condition){0} : open_gpm(reader);
-    uint64_t now_ns = clock_now_ns(), before_ns = reader->gpm_sampled_ns;
+    uint64_t before_ns = reader->gpm_sampled_ns;
 
-    if (!reader->gpm || (before_ns && now_ns - before_ns < REFRESH_NS)) {
+    if (!reader->gpm || (before_ns && !await_refresh(before_ns))) {
         answer_all(answers, condition.status ? condition : nothing_new);
         return;
     }
+    uint64_t now_ns = clock_now_ns();
     void *sample = reader->gpm->later;
     int result = reader->api->gpm_sample(reader->handle, sample);
     reader->gpm_sampled_ns = result ? 0 : now_ns;
