@@ -21,4 +21,3 @@ sets:
             cycles, instructions, ipc, branch-misses, branch-miss-rate.pct, cache-misses]
   system: [duration, cpu-clock, context-switches, cpu-migrations, page-faults,
            cycles, instructions, ipc, branch-misses, branch-miss-rate.pct, cache-misses]
-  program: [cpus-used, context-switches, page-faults]

@@ -95,3 +95,4 @@ sets:
   pressure: [pressure.cpu.some, pressure.memory.some, pressure.memory.full, pressure.io.some, pressure.io.full]
   container: [cgroup.cpu.used, cgroup.cpu.limit, cgroup.cpu.throttled, cgroup.mem.used, cgroup.mem.working_set,
               cgroup.mem.limit, cgroup.mem.oom_kills]
+  program: [cpus-used, context-switches, page-faults, process.rss, process.gpu.memory]

@@ -84,8 +84,7 @@ static bool is_tapped(const struct attachment *attachment, const struct channel 
            approach->method == METHOD_COUNTER;
 }
 
-/* Twins never turn an exact total into an estimate. Where it is one anyway, and nothing else tells the threads apart,
- * they take turns with the taps. */
+/* Twins that only a few threads would need never turn an exact total into an estimate. */
 static bool twins_may_have_core_events(struct attachment *attachment)
 {
     const struct pass_request *request = attachment->request;
