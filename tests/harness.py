@@ -23,6 +23,7 @@ VALIDATORS = {
     name: jsonschema.Draft202012Validator({"$defs": SCHEMA["$defs"], "$ref": f"#/$defs/{name}"})
     for name in ("stat", "list", "plan", "doctor", "value")
 }
+VALIDATORS.update(record=VALIDATORS["stat"], report=VALIDATORS["stat"])
 
 
 def watched(word):
