@@ -29,8 +29,11 @@ if(NOT HWTALLY_SANITIZE)
   foreach(source IN LISTS program_sources)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE Threads::Threads)
-    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+    # Only those that call the library load it, from where it lies relative to them.
+    target_link_libraries(${name} PRIVATE hwtally::hwtally Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_options(${name} PRIVATE LINKER:--as-needed)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs
+      BUILD_RPATH_USE_ORIGIN ON)
   endforeach()
   file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_ins/*.c)
   foreach(source IN LISTS stand_in_sources)

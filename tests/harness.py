@@ -35,8 +35,9 @@ class Hwtally:
     """One build of the command, run by one user in a folder of its own."""
 
     def __init__(self, stage, build, folder, uid=None):
-        self.path = stage / f"hwtally-{build}"
-        self.programs = stage / "programs"
+        self.path = stage / build / "bin" / "hwtally"
+        self.lib = stage / build / "lib"
+        self.programs = stage / "optimised" / "tests" / "programs"
         self.workload = str(self.programs / "workload")
         self.build = build
         self.folder = folder
@@ -105,10 +106,14 @@ def totals(document):
 
 
 def stage_builds(stage):
-    """Copies what tests run to a folder that every user can reach, as the checkout may not be."""
+    """Copies what tests run to a folder that every user can reach, as the checkout may not be.
+
+    Each build keeps its layout, since the command and the programs find the libraries relative to themselves.
+    """
     stage.chmod(0o755)
-    shutil.copytree(BUILDS["optimised"] / "tests" / "programs", stage / "programs")
+    shutil.copytree(BUILDS["optimised"] / "tests" / "programs", stage / "optimised" / "tests" / "programs")
     for name, folder in BUILDS.items():
         if (folder / "bin" / "hwtally").exists():
-            shutil.copy(folder / "bin" / "hwtally", stage / f"hwtally-{name}")
+            for part in ("bin", "lib"):
+                shutil.copytree(folder / part, stage / name / part, symlinks=True)
     subprocess.run(["chmod", "-R", "a+rX", stage], check=True)
