@@ -2,7 +2,7 @@ find_library(HWTALLY_PAPI_LIBRARY papi REQUIRED)
 
 # Each bench_NAME.c is a program that `make bench` runs. One that measures the public interface uses the shared
 # library, as a user's program would; the others reach inside.
-set(public_benches bench_query bench_stat)
+set(public_benches bench_query bench_record bench_stat)
 file(GLOB bench_sources CONFIGURE_DEPENDS bench_*.c)
 foreach(source IN LISTS bench_sources)
   get_filename_component(name ${source} NAME_WE)
@@ -17,5 +17,7 @@ foreach(source IN LISTS bench_sources)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 
-target_compile_definitions(bench_stat PRIVATE HWTALLY_COMMAND="$<TARGET_FILE:hwtally_cli>")
-add_dependencies(bench_stat hwtally_cli)
+foreach(name IN ITEMS bench_record bench_stat)
+  target_compile_definitions(${name} PRIVATE HWTALLY_COMMAND="$<TARGET_FILE:hwtally_cli>")
+  add_dependencies(${name} hwtally_cli)
+endforeach()
