@@ -77,6 +77,11 @@ def test_a_gpu_that_hangs_from_the_first_does_not_hold_up_a_run(hwtally):
     assert rows["gpu.power", 0]["status"] == "failed" and rows["gpu.power", 1]["value"] == 100
 
 
+def test_the_first_reading_is_not_part_of_a_commands_duration(optimised):
+    rows = FakeGpus(optimised, "clock=slow700@0-1100").stat("duration,gpu.clock")
+    assert rows["gpu.clock", 0]["status"] == "ok" and rows["duration", None]["value"] < 0.7
+
+
 def test_a_gpu_that_is_slower_than_the_ticks_still_gives_numbers(hwtally):
     machine = FakeGpus(hwtally, "energy=slow120")
     with machine.record("gpu.clock,gpu.energy.per_second") as ticks:

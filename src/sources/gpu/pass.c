@@ -26,6 +26,7 @@ struct gpu_pass {
     struct pass_request request;
     struct team *team;
     struct series *series; /* for each channel, one for each GPU */
+    bool has_first_round;  /* `open` took it, and `begin` has yet to use it */
 
     /* Only where the target's own use is asked for. */
     pid_t *pids;
@@ -64,7 +65,12 @@ int gpu_pass_open(void *opaque, const struct pass_request *request, void **resul
         gpu_pass_close(pass);
         return FAIL_NO_MEMORY(error);
     }
-    team_prepare(pass->team, OPEN_WAIT_NS);
+    /* A command starts just after this, and its `duration` runs from before `begin`. It must not include a read. */
+    pass->has_first_round = request->target->kind == HWTALLY_TARGET_COMMAND && !request->target->period_ns;
+    if (pass->has_first_round)
+        team_read(pass->team, &request->target->pid, question.wants_clients, team_wait_for_period(0));
+    else
+        team_prepare(pass->team, OPEN_WAIT_NS);
     *result = pass;
     return 0;
 }
@@ -149,7 +155,9 @@ static void read_within(struct gpu_pass *pass, struct reading *readings, uint64_
     struct condition target = pass->pids ? list_target(pass) : (struct condition){0};
     struct series *series = pass->series;
 
-    team_read(pass->team, pass->pids, pass->pid_count, wait_ns);
+    if (!pass->has_first_round)
+        team_read(pass->team, pass->pids, pass->pid_count, wait_ns);
+    pass->has_first_round = false;
     for (size_t gpu = 0; is_last && gpu < pass->team->count; gpu++)
         pass->team->members[gpu].is_only_slow = false; /* no later reading will make up for this one */
     if (pass->pids)
