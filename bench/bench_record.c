@@ -1,5 +1,6 @@
 /* What `hwtally record` costs, beside a bare loop that reads the same files; and a million samples, there and back. */
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,8 +17,8 @@
 #define CPU_AND_MEMORY "cpu.busy,cpu.user,cpu.system,mem.used,mem.available,mem.committed"
 #define TWENTY_METRICS                                                                                                 \
     CPU_AND_MEMORY                                                                                                     \
-        ",cpu.iowait,cpu.steal,mem.total,mem.commit_limit,mem.swap.used,mem.swap.total,duration,task-clock,"           \
-        "cpus-used,page-faults,minor-faults,major-faults,page-faults.per_second,minor-faults.per_second"
+    ",cpu.iowait,cpu.steal,mem.total,mem.commit_limit,mem.swap.used,mem.swap.total,duration,task-clock,"               \
+    "cpus-used,page-faults,minor-faults,major-faults,page-faults.per_second,minor-faults.per_second"
 
 enum {
     ROUNDS = 7,
@@ -48,7 +49,7 @@ static pid_t start(char *const *argv)
     pid_t child = fork();
 
     if (child == 0) {
-        dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+        dup2(open("summary.txt", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
         dup2(STDERR_FILENO, STDOUT_FILENO);
         execv(HWTALLY_COMMAND, argv);
         _exit(127);
@@ -125,28 +126,34 @@ static void compare_with_bare_loop(void)
                       figure_median(own[i], ROUNDS), figure_median(bare, ROUNDS));
 }
 
-/* How late the ticks are, at the end against at the start. One that is missed shows as the next one's lateness. */
+/* As its warning gives them. */
+static double missed_ticks(void)
+{
+    static char text[16384];
+    int fd = open("summary.txt", O_RDONLY);
+    ssize_t size = read(fd, text, sizeof text - 1);
+
+    must(size > 0 && close(fd) == 0, "reading the summary");
+    text[size] = '\0';
+    return strstr(text, "ticks were missed") ? strtod(strstr(text, "warning: ") + strlen("warning: "), NULL) : 0;
+}
+
+/* Sample 10,000 is due after 9,999 periods, and one more for each tick that was said to be missed. */
 static void measure_drift(void)
 {
-    static double lateness[DRIFT_TICKS];
     double peak = finish(start((char *[]){"hwtally", "record", "-i", "1ms", "-n", "10000", "--force", "-o", "run.csv",
                                           "-o", "run.hwt", NULL}));
+    double missed = missed_ticks(), last_ms = 0;
     FILE *file = fopen("run.csv", "r");
     char line[4096];
-    double time = 0;
-    size_t count = 0;
+    size_t lines = 0;
 
-    must(file && fgets(line, sizeof line, file), "reading the samples");
-    while (count < DRIFT_TICKS && fgets(line, sizeof line, file)) {
-        time = strtod(line, NULL) * 1e3;
-        lateness[count++] = time - (double)(long)time;
-    }
+    for (must(file != NULL, "opening the samples"); fgets(line, sizeof line, file); lines++)
+        last_ms = strtod(line, NULL) * 1e3;
     fclose(file);
-    must(count == DRIFT_TICKS, "counting the samples");
-    double first = figure_median(lateness, 1000), last = figure_median(lateness + DRIFT_TICKS - 1000, 1000);
-    figure_report("drift after 10,000 ticks of 1 ms", last > first ? last - first : first - last, 1, "ticks",
-                  "late by %.3f ms at first and %.3f ms at last; %ld missed", first, last,
-                  (long)time + 1 - DRIFT_TICKS);
+    must(lines == 1 + DRIFT_TICKS, "counting the samples");
+    figure_report("drift after 10,000 ticks of 1 ms", fabs(last_ms - (DRIFT_TICKS - 1) - missed), 1, "ticks",
+                  "the last at %.3f ms, with %.0f missed", last_ms, missed);
     figure_report("resident memory, default metrics to CSV and .hwt", peak, 6, "MiB", "the peak over those ticks");
 }
 
@@ -209,7 +216,7 @@ int main(void)
     measure_drift();
     record_a_million();
     report_a_million();
-    unlink("run.hwt"), unlink("run.csv"), unlink("bare.csv");
+    unlink("run.hwt"), unlink("run.csv"), unlink("bare.csv"), unlink("summary.txt");
     rmdir(folder);
     return figure_exit_status();
 }

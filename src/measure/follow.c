@@ -1,5 +1,4 @@
 /* follow.c: launching a command under a query, and waiting for it or for another process while doing the upkeep. */
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -9,15 +8,6 @@
 #define SLICE_NS (10 * NS_PER_MS)
 #define ORPHAN_CHECK_NS (100 * NS_PER_MS)
 #define END_CHECK_NS (2 * NS_PER_MS) /* before Linux 5.3, where a process's end cannot be polled for */
-
-static int open_end_fd(pid_t pid)
-{
-#ifdef SYS_pidfd_open
-    return (int)syscall(SYS_pidfd_open, pid, 0);
-#else
-    return (int)syscall(434, pid, 0);
-#endif
-}
 
 static int note_command(struct hwtally_query *query, char *const argv[], struct hwtally_error *error)
 {
@@ -133,8 +123,8 @@ static bool target_has_ended(struct hwtally_query *query, pid_t pid)
 {
     if (query->command.pid)
         return command_has_ended(&query->command);
-    if (query->end_fd >= 0)
-        return poll(&(struct pollfd){.fd = query->end_fd, .events = POLLIN}, 1, 0) > 0;
+    if (query->end.fd >= 0)
+        return poll(&(struct pollfd){.fd = query->end.fd, .events = POLLIN}, 1, 0) > 0;
     return pid && !task_is_alive(&query->tally->host.root, pid);
 }
 
@@ -148,8 +138,8 @@ int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *
     pid_t pid = query->command.pid ? query->command.pid : query->options.pid;
     uint64_t deadline_ns = clock_deadline_ns(timeout_ns);
 
-    if (pid && query->end_fd < 0)
-        query->end_fd = open_end_fd(pid);
+    if (pid && query->end.fd < 0)
+        end_watch_open(&query->end, pid, query->request.recording.gpus.count > 0);
     bool has_ended;
     for (bool is_over = false; !(has_ended = target_has_ended(query, pid));) {
         uint64_t now_ns = clock_now_ns();
@@ -160,10 +150,12 @@ int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *
         if (!query_do_upkeep(query, now_ns, &list))
             break;
         if (pid)
-            add_upkeep(&list, (struct upkeep){query->end_fd, query->end_fd < 0 ? now_ns + END_CHECK_NS : UINT64_MAX});
+            add_upkeep(&list, (struct upkeep){query->end.fd, query->end.fd < 0 ? now_ns + END_CHECK_NS : UINT64_MAX});
         is_over = wait_list_wait(&list) < 0 || clock_now_ns() >= deadline_ns;
     }
-    uint64_t ended_ns = fast_clock_now_ns(&query->clock);
+    uint64_t ended_ns = fast_clock_now_ns(&query->clock), seen_ns = query->end.ended_ns;
+    if (seen_ns && seen_ns < ended_ns && query->target.kind != HWTALLY_TARGET_SYSTEM)
+        ended_ns = seen_ns;
     bool has_command = query->command.pid != 0;
     if (has_command && has_ended)
         command_reap(&query->command, &query->tally->host.root);

@@ -212,6 +212,8 @@ int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
             query_cancel_pass(query, i);
             return code;
         }
+        if (leg->source->source->is_telemetry) /* it comes first, and may have taken a while */
+            now_ns = query->current->stretch.passes[query->pass].began_ns = fast_clock_now_ns(&query->clock);
     }
     if (query->request.is_multiplexed)
         start_slices(query, now_ns);
@@ -280,9 +282,7 @@ static void advance(struct hwtally_query *query, size_t passes)
 __attribute__((noinline)) static void let_go_of_target(struct hwtally_query *query)
 {
     command_forget(&query->command);
-    if (query->end_fd >= 0)
-        close(query->end_fd);
-    query->end_fd = -1;
+    end_watch_close(&query->end);
 }
 
 void query_finish_pass(struct hwtally_query *query, uint64_t now_ns)
@@ -309,7 +309,7 @@ void query_finish_pass(struct hwtally_query *query, uint64_t now_ns)
     /* Counters stay open for the next begin, unless another pass needs their slots or they know only one span. */
     if (query->request.pass_count > 1 || query->target.kind == HWTALLY_TARGET_COMMAND || query->target.splits_threads)
         close_pass(pass, false);
-    if (query->command.pid || query->end_fd >= 0)
+    if (query->command.pid || query->end.fd >= 0)
         let_go_of_target(query);
     query->is_active = false;
     if (query->tally->log)

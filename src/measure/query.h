@@ -8,6 +8,7 @@
 #include "measure/command.h"
 #include "measure/context.h"
 #include "measure/detail.h"
+#include "measure/end_watch.h"
 #include "measure/recorder.h"
 #include "measure/series/sampler.h"
 #include "measure/still.h"
@@ -54,7 +55,7 @@ struct hwtally_query {
     uint64_t next_slice_ns;
 
     struct command command;
-    int end_fd; /* readable once the command or the target process has ended; or -1 */
+    struct end_watch end; /* of the command, or else of the target process */
     bool has_raised_limit;
     struct rlimit descriptors_before;
 };

@@ -208,7 +208,7 @@ int query_new(struct hwtally *tally, const char *metrics, const struct hwtally_q
     struct hwtally_query *query = malloc(sizeof *query);
     if (!query)
         return FAIL_NO_MEMORY(error);
-    *query = (struct hwtally_query){.tally = tally, .options = *options, .end_fd = -1};
+    *query = (struct hwtally_query){.tally = tally, .options = *options, .end = END_WATCH_CLOSED};
     int code = set_up(query, metrics, error);
     if (code) {
         arena_free(&query->arena);

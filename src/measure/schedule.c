@@ -189,10 +189,14 @@ static int make_passes(struct scheduler *scheduler)
     scheduler->has_channel = ARENA_NEW(&scheduler->scratch, bool, request->counters.count);
     if (!request->passes || !scheduler->has_channel)
         return FAIL_NO_MEMORY(scheduler->error);
-    for (size_t source = 0; source < catalog->source_count; source++) {
+    /* Telemetry begins first and ends last, so that the time which it takes is in no other counter. */
+    for (size_t i = 0; i < 2 * catalog->source_count; i++) {
+        const struct source_instance *source = &catalog->sources[i % catalog->source_count];
+        if (source->source->is_telemetry != (i < catalog->source_count))
+            continue;
         for (size_t pass = 0; pass < plan->pass_count; pass++)
-            TRY(add_channels(scheduler, pass, &catalog->sources[source]));
-        TRY(add_census(scheduler, &catalog->sources[source]));
+            TRY(add_channels(scheduler, pass, source));
+        TRY(add_census(scheduler, source));
     }
     recording->pass_count = (unsigned)request->pass_count;
     recording->amount_count = request->reading_count;

@@ -82,7 +82,7 @@ def test_a_count_is_exact_and_no_sample_comes_early(hwtally, count):
 
 
 def test_a_time_limit_ends_with_a_sample_and_leaves_the_command_running(hwtally):
-    script = "until [ -s run.json ] && grep -q exit_status run.json; do sleep 0.01; done; exit 7"
+    script = "until [ -s run.json ] && grep -q 'exit[_]status' run.json; do sleep 0.01; done; exit 7"
     hwtally.run("record", "-e", "mem.total", "-i", "1h", "-d", "50ms", "-o", "run.json", "sh", "-c", script, status=7)
     document = json.loads((hwtally.folder / "run.json").read_text())
     first, last = samples_of(document, "mem.total")
@@ -194,3 +194,10 @@ def test_ranks_count_each_gpu_once_whichever_of_them_they_saw(hwtally):
     document = hwtally.json("report", *(f"run.{rank}.hwt" for rank in range(4)))
     assert [(row["scope"].get("gpu"), row["value"]) for row in document["values"] if row["metric"] == "gpu.power"] == [
         (None, 123), (0, 100), (1, 20), (2, 3)]
+
+
+def test_a_gpu_that_hangs_adds_nothing_to_the_duration(hwtally):
+    """The wait for it lasts two seconds, and the command ends in the middle of that."""
+    rows = hwtally.stat("-e", "duration,gpu.power", "sh", "-c", "echo power=hang >script; sleep 0.25", env={
+        "HWTALLY_NVML_LIBRARY": str(hwtally.programs / "fake_nvml.so"), "FAKE_NVML_FILE": "script"})
+    assert 0.25 <= rows["duration"]["value"] < 2 and rows["gpu.power"]["status"] == "partial"

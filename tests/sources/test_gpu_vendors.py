@@ -2,9 +2,6 @@
 import pytest
 
 from fake_gpus import FakeGpus, address
-from harness import ROOT
-
-pytestmark = pytest.mark.skipif(not (ROOT / "src/sources/drm").is_dir(), reason="this build has no drm source")
 
 
 def add_radeon(machine, card, pci, watts):

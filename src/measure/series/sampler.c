@@ -82,6 +82,8 @@ static void add_tick(struct hwtally_query *query, const struct reading *readings
         for (size_t k = 0; is_sampled(query, &pass->legs.at[i]) && k < pass->legs.at[i].channels.count; k++)
             take_differences(query, &pass->legs.at[i].channels.at[k], readings);
     sampler->ticks++;
+    /* A process may have ended just before the tick that was taken last. */
+    tick.time_ns = is_first || tick.time_ns > sampler->samples.latest_ns ? tick.time_ns : sampler->samples.latest_ns;
     tick.pass = (unsigned)query->pass;
     tick.amounts = sampler->amounts;
     tick_totals_add(&sampler->since_begin, &tick, is_first);
@@ -134,7 +136,7 @@ static const struct reading *read_sampled_legs(struct hwtally_query *query, uint
 {
     const struct pass *pass = &query->request.passes[query->pass];
 
-    for (size_t i = 0; i < pass->legs.count; i++)
+    for (size_t i = pass->legs.count; i-- > 0;) /* telemetry last, since it may be slow */
         if (is_sampled(query, &pass->legs.at[i]))
             query_read_leg(query, &pass->legs.at[i], query->sampler->now, now_ns);
     return query->sampler->now;

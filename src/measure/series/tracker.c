@@ -1,11 +1,11 @@
 /* tracker.c: a query with a period, a thread that does its upkeep, and what its samples leave behind. */
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "measure/query.h"
 #include "measure/series/history.h"
 #include "output/choice.h"
@@ -191,15 +191,10 @@ void hwtally_tracker_free(struct hwtally_tracker *tracker)
 
 static int start_thread(struct hwtally_tracker *tracker, struct hwtally_error *error)
 {
-    sigset_t all, before;
-
     tracker->wake_fd = eventfd(0, EFD_CLOEXEC);
     if (tracker->wake_fd < 0)
         return error_no_descriptors(error, 16);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&tracker->thread, NULL, keep_ticking, tracker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int cause = thread_start(&tracker->thread, keep_ticking, tracker);
     if (!cause)
         return 0;
     close(tracker->wake_fd);
