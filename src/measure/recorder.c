@@ -69,17 +69,32 @@ static bool add_definitions(struct request *request)
     return stored;
 }
 
+/* To name the chip takes libpfm4, which is 2.5 MiB, and only formulas of hardware events depend on it. */
+static struct hwtally_device describe_cpu(const struct request *request)
+{
+    struct host *host = request->catalog->host;
+
+    for (size_t i = 0; i < request->counters.count; i++) {
+        const struct request_counter *counter = &request->counters.at[i];
+        bool is_in_hardware = counter->metric->block->rotates && status_has_number(counter->offer.condition.status);
+        const struct device *cpu = is_in_hardware ? catalog_chip_at(request->catalog, 0) : NULL;
+        if (cpu)
+            return cpu->info;
+    }
+    const char *name = host_cpu_name(host);
+    return (struct hwtally_device){
+        .present = 1, .name = name ? name : "CPU", .units = (unsigned)host_cpus(host)->count};
+}
+
 int recorder_prepare(struct recorder *recorder, struct request *request, const char *path, struct hwtally_error *error)
 {
-    const struct device *cpu = catalog_chip_at(request->catalog, 0);
     struct stat file;
 
     if (!(request->target->flags & HWTALLY_REPLACE) && stat(path, &file) == 0 && file.st_size)
         return FAIL(error, HWTALLY_ERROR_INVALID, "Choose another name, or replace it with --force (HWTALLY_REPLACE).",
                     "the recording %.300s is there already", path);
     TRY(hwt_check_library(error));
-    if (cpu)
-        request->recording.cpu = cpu->info;
+    request->recording.cpu = describe_cpu(request);
     *recorder = (struct recorder){.path = arena_string(request->arena, path),
                                   .recording = &request->recording,
                                   .failure = ARENA_NEW(request->arena, struct hwtally_error, 1)};

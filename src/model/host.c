@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/launcher.h"
+#include "base/text.h"
 
 struct condition host_condition(struct host *host, enum hwtally_status status, const char *format, ...)
 {
@@ -38,4 +39,17 @@ const struct cpu_list *host_ranks(struct host *host)
         (void)LIST_PUSH(&host->arena, &host->ranks, rank > 0 ? rank : 0);
     }
     return &host->ranks;
+}
+
+const char *host_cpu_name(struct host *host)
+{
+    char cpuinfo[1024];
+    char *line =
+        root_read(&host->root, cpuinfo, sizeof cpuinfo, "/proc/cpuinfo") ? strstr(cpuinfo, "model name") : NULL;
+    char *colon = line ? strchr(line, ':') : NULL;
+
+    if (!colon)
+        return NULL;
+    colon[strcspn(colon, "\n")] = '\0';
+    return arena_string(&host->arena, text_trim(colon + 1));
 }

@@ -27,6 +27,8 @@ PRINTF_LIKE(3) struct condition host_condition(struct host *host, enum hwtally_s
 
 /* The online CPUs, read on first use. Empty if they cannot be read. */
 const struct cpu_list *host_cpus(struct host *host);
+/* As /proc/cpuinfo gives it, or NULL. */
+const char *host_cpu_name(struct host *host);
 /* The ranks that names may pick: this process's own, unless a report has set others. */
 const struct cpu_list *host_ranks(struct host *host);
 

@@ -1,7 +1,6 @@
 /* source.c: the source `perf`: the kernel's perf events, under the names of perf, libpfm4 and PAPI. */
 #include "sources/perf/source.h"
 
-#include "base/text.h"
 #include "sources/perf/names.h"
 #include "sources/sources.h"
 
@@ -24,19 +23,6 @@ static void *create(struct host *host)
     return perf;
 }
 
-static const char *model_name(struct host *host)
-{
-    char cpuinfo[1024];
-    char *line =
-        root_read(&host->root, cpuinfo, sizeof cpuinfo, "/proc/cpuinfo") ? strstr(cpuinfo, "model name") : NULL;
-    char *colon = line ? strchr(line, ':') : NULL;
-
-    if (!colon)
-        return NULL;
-    colon[strcspn(colon, "\n")] = '\0';
-    return arena_string(&host->arena, text_trim(colon + 1));
-}
-
 static const struct device *device_at(void *self, size_t index)
 {
     struct perf *perf = self;
@@ -45,7 +31,7 @@ static const struct device *device_at(void *self, size_t index)
         return NULL;
     if (!perf->cpu_is_described) {
         struct cpu_chip chip = natives_chip(perf);
-        const char *name = chip.is_offline ? NULL : model_name(perf->host);
+        const char *name = chip.is_offline ? NULL : host_cpu_name(perf->host);
         perf->cpu.info = (struct hwtally_device){
             .kind = HWTALLY_DEVICE_CPU,
             .present = !chip.is_offline,
