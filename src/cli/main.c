@@ -1,4 +1,5 @@
 /* main.c: picks the command, and reports what goes wrong. */
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "output/terminal.h"
@@ -63,6 +64,7 @@ int main(int argc, char **argv)
     struct hwtally_error error;
     const char *nearest = NULL;
 
+    environment_declare_ours();
     setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     if (argc < 2) {
         write_help(stderr);

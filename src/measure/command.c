@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/task.h"
 #include "measure/child.h"
 
@@ -81,7 +82,7 @@ int command_prepare(struct command *command, char *const argv[], const struct co
     struct child child = {.channel = ends[1],
                           .parents_end = ends[0],
                           .argv = argv,
-                          .environment = options->environment ? options->environment : environ,
+                          .environment = options->environment ? options->environment : environment_for_commands(),
                           .path = options->wants_totals ? path : NULL,
                           .descriptors = options->descriptors};
     if (child.path)

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/identity.h"
 #include "base/text.h"
 
@@ -146,7 +147,7 @@ static bool make_environment(struct run_dir *run_dir, bool with_nvtx)
         nvtx = NULL;
         run_dir->warning = "another tool has " NVTX_VARIABLE ", so NVTX ranges are not regions; unset it to have them";
     }
-    for (char **variable = environ; stored && variable && *variable; variable++)
+    for (char **variable = environment_for_commands(); stored && variable && *variable; variable++)
         if (!text_starts_with(*variable, RUN_DIR_VARIABLE "=") &&
             !(nvtx && text_starts_with(*variable, NVTX_VARIABLE "=")))
             stored = LIST_PUSH(arena, &variables, *variable);
