@@ -17,7 +17,7 @@ void fast_clock_enable(struct fast_clock *clock)
 
     /* The kernel picks the TSC only if it runs at one rate, and in step on every CPU. This is about the machine that
      * we run on, whatever root the context reads. */
-    clock->may_count_ticks = root_read(&(struct root){""}, source, sizeof source,
+    clock->may_count_ticks = root_read(&(struct root){.prefix = ""}, source, sizeof source,
                                        "/sys/devices/system/clocksource/clocksource0/current_clocksource") &&
                              text_equal(source, "tsc") && fast_clock_ticks();
 }

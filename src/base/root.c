@@ -25,6 +25,8 @@ __attribute__((format(printf, 3, 0))) static int open_under(const struct root *r
         errno = ENAMETOOLONG;
         return -1;
     }
+    if (root->watcher)
+        root->watcher->note(root->watcher, flags & O_PATH ? ROOT_LOOK : ROOT_READ, path + used);
     return open(path, flags | O_CLOEXEC | O_NONBLOCK); /* a FIFO in a tree must not hang us */
 }
 
@@ -35,6 +37,19 @@ __attribute__((format(printf, 3, 0))) static int open_under(const struct root *r
         (fd) = open_under(root, flags, path, arguments);                                                               \
         va_end(arguments);                                                                                             \
     } while (0)
+
+void root_note(const struct root *root, enum root_use use, const char *path, ...)
+{
+    char text[PATH_MAX];
+    va_list arguments;
+
+    if (!root->watcher)
+        return;
+    va_start(arguments, path);
+    vsnprintf(text, sizeof text, path, arguments);
+    va_end(arguments);
+    root->watcher->note(root->watcher, use, text);
+}
 
 static bool read_and_close(int fd, char *text, size_t size)
 {

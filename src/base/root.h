@@ -4,8 +4,19 @@
 
 #include "base/arena.h"
 
+enum root_use {
+    ROOT_LOOK, /* at whether it is there, or where a link leads */
+    ROOT_READ  /* a file's content, or the names in a folder */
+};
+
+/* Hears of each path just before it is used, on whichever thread uses it. */
+struct root_watcher {
+    void (*note)(struct root_watcher *watcher, enum root_use use, const char *path);
+};
+
 struct root {
-    const char *prefix; /* "" for the real one */
+    const char *prefix;           /* "" for the real one */
+    struct root_watcher *watcher; /* or NULL */
 };
 
 /* Paths are formats, and start with a slash. On failure these give false, with errno set. */
@@ -17,6 +28,9 @@ PRINTF_LIKE(2) bool root_exists(const struct root *root, const char *path, ...);
 /* The names in a folder, with numbers in their natural order and without those that start with a dot. */
 PRINTF_LIKE(4)
 bool root_list(const struct root *root, struct arena *arena, struct string_list *names, const char *path, ...);
+
+/* Code that reaches a file by other means than these and sensor.h must say so, or `doctor --capture` will miss it. */
+PRINTF_LIKE(3) void root_note(const struct root *root, enum root_use use, const char *path, ...);
 
 struct cpu_list {
     int *at;

@@ -15,7 +15,7 @@ bool sensor_init(struct sensor *sensor, const struct root *root, struct arena *a
     va_list arguments;
 
     va_start(arguments, path);
-    *sensor = (struct sensor){.name = arena_vformat(arena, path, arguments)};
+    *sensor = (struct sensor){.name = arena_vformat(arena, path, arguments), .watcher = root->watcher};
     va_end(arguments);
     sensor->path =
         sensor->name && *root->prefix ? arena_format(arena, "%s%s", root->prefix, sensor->name) : sensor->name;
@@ -61,6 +61,8 @@ static bool fail(struct sensor *sensor, int cause)
 
 static bool open_file(struct sensor *sensor)
 {
+    if (sensor->watcher)
+        sensor->watcher->note(sensor->watcher, ROOT_READ, sensor->name);
     /* Without O_NONBLOCK, a FIFO would wait for a writer. */
     sensor->fd = open(sensor->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (sensor->fd < 0)

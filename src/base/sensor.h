@@ -19,8 +19,9 @@ enum sensor_fault {
 
 /* For one thread at a time. A zeroed one may be closed, and no more. */
 struct sensor {
-    const char *path;        /* with the root's prefix */
-    const char *name;        /* the same without it */
+    const char *path; /* with the root's prefix */
+    const char *name; /* the same without it */
+    struct root_watcher *watcher;
     enum sensor_fault fault; /* of the last read */
     int cause;               /* the errno behind that, or 0 */
     int fd;

@@ -35,7 +35,7 @@ bool task_list_own_children(pid_t *children, size_t room, size_t *count)
 {
     char text[1024], *at = text;
 
-    if (!root_read(&(struct root){""}, text, sizeof text, "/proc/thread-self/children"))
+    if (!root_read(&(struct root){.prefix = ""}, text, sizeof text, "/proc/thread-self/children"))
         return false;
     for (*count = 0; is_digit(*at) && *count < room; at += *at == ' ')
         children[(*count)++] = (pid_t)strtol(at, &at, 10);
@@ -46,6 +46,8 @@ struct tree {
     pid_t *at;
     size_t count, room;
     bool overflowed;
+    const struct root *root;
+    pid_t parent; /* whose threads are being visited */
 };
 
 static bool tree_has(const struct tree *tree, pid_t process)
@@ -77,6 +79,7 @@ static int open_in(int folder, const char *task, const char *file)
 
 static bool add_children(int threads, const char *thread, struct tree *tree)
 {
+    root_note(tree->root, ROOT_READ, "/proc/%d/task/%s/children", (int)tree->parent, thread);
     int fd = open_in(threads, thread, "children");
     char text[1024];
     unsigned child = 0;
@@ -98,6 +101,7 @@ static bool add_children(int threads, const char *thread, struct tree *tree)
 
 static bool add_if_child(int processes, const char *process, struct tree *tree)
 {
+    root_note(tree->root, ROOT_READ, "/proc/%s/stat", process);
     int fd = open_in(processes, process, "stat");
     char text[256];
 
@@ -138,12 +142,13 @@ static bool add_children_of_process(const struct root *root, pid_t process, stru
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, "%s/proc/%d/task", root->prefix, (int)process);
+    tree->parent = process;
     return visit_tasks(path, add_children, tree);
 }
 
 bool task_list_tree(const struct root *root, pid_t process, pid_t *tree, size_t room, size_t *count)
 {
-    struct tree found = {.room = room};
+    struct tree found = {.room = room, .root = root};
     char path[PATH_MAX];
 
     found.at = tree;

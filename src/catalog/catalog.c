@@ -131,7 +131,7 @@ int catalog_add_folder(struct catalog *catalog, const char *path, struct hwtally
     int code = 0;
 
     /* A service often runs with another user's HOME, so a folder that is closed to us is not ours. */
-    if (!root_list(&(struct root){""}, &scratch, &names, "%s", path) && errno == ENOMEM)
+    if (!root_list(&(struct root){.prefix = ""}, &scratch, &names, "%s", path) && errno == ENOMEM)
         code = FAIL_NO_MEMORY(error);
     for (size_t i = 0; !code && i < names.count; i++) {
         if (!text_ends_with(names.at[i], ".yaml") && !text_ends_with(names.at[i], ".yml"))

@@ -24,7 +24,7 @@ void insist(bool holds, const char *promise)
 
 void subject_open(struct subject *subject, const uint8_t *data, size_t size)
 {
-    *subject = (struct subject){.host = {.root = {""}}, .catalog = {.host = &subject->host}};
+    *subject = (struct subject){.host = {.root.prefix = ""}, .catalog = {.host = &subject->host}};
     pthread_mutex_init(&subject->host.reasons_lock, NULL);
     subject->text = arena_substring(&subject->host.arena, (const char *)data, size);
     insist(subject->text != NULL, "there is memory");

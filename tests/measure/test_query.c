@@ -268,7 +268,7 @@ static uint64_t reads_so_far(void)
     char text[512];
     uint64_t reads;
 
-    require(root_read(&(struct root){""}, text, sizeof text, "/proc/thread-self/io") &&
+    require(root_read(&(struct root){.prefix = ""}, text, sizeof text, "/proc/thread-self/io") &&
             text_field_u64(text, "syscr", &reads));
     return reads;
 }

@@ -140,7 +140,7 @@ static void published_samples_give_their_figures(void **state)
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         char text[4096], engines[512] = "";
         snprintf(text, sizeof text, "telemetry/fdinfo/%s.txt", samples[i].name);
-        require(root_read(&(struct root){""}, text, sizeof text, "%s", reference_file(text)));
+        require(root_read(&(struct root){.prefix = ""}, text, sizeof text, "%s", reference_file(text)));
         struct fdinfo info = parsed(text);
         for (const struct fdinfo_engine *engine = info.engines; engine < info.engines + info.engine_count; engine++)
             text_append(engines, sizeof engines, "%s=%" PRIu64 "/%" PRIu64 "%s%.0" PRIu64 " ", engine->name,

@@ -58,7 +58,7 @@ static struct hwtally *open_with(const char *script)
 
 static unsigned count_workers(void)
 {
-    struct root real = {""};
+    struct root real = {.prefix = ""};
     struct arena arena = {0};
     struct string_list tasks;
     unsigned count = 0;

@@ -139,7 +139,7 @@ static void a_sensor_on_the_real_root_keeps_its_file_open(void **state)
     uint64_t number;
 
     (void)state;
-    require(sensor_init(&sensor, &(struct root){""}, &it.host.arena, "%s/value", it.root));
+    require(sensor_init(&sensor, &(struct root){.prefix = ""}, &it.host.arena, "%s/value", it.root));
     require(!sensor_read_u64(&sensor, &number) && sensor.fault == SENSOR_MISSING);
     put("/value", "1");
     require(sensor_read_u64(&sensor, &number) && number == 1);

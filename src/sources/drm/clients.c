@@ -147,6 +147,7 @@ static void read_descriptor(struct look *look, int proc, const struct drm_descri
     /* Its number may now be another GPU's, which reading its fdinfo could wake. */
     if (!drm_holders_confirm(clients->holders, proc, descriptor))
         return;
+    root_note(clients->holders->root, ROOT_READ, "/proc/%d/fdinfo/%d", descriptor->pid, descriptor->fd);
     int cause = read_fdinfo(proc, descriptor, &info);
     if (cause == ENOENT || cause == ESRCH)
         return;

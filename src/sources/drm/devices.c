@@ -36,6 +36,7 @@ int drm_open_folder(const struct root *root, const char *path)
 
     if ((size_t)snprintf(whole, sizeof whole, "%s%s", root->prefix, path) >= sizeof whole)
         return -1;
+    root_note(root, ROOT_LOOK, "%s", path);
     return open(whole, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -55,6 +56,7 @@ static void read_link_name(const struct root *root, const char *folder, const ch
     char target[PATH_MAX] = "";
     int fd = drm_open_folder(root, folder);
 
+    root_note(root, ROOT_LOOK, "%s/%s", folder, link);
     if (fd >= 0) {
         ssize_t length = readlinkat(fd, link, target, sizeof target - 1);
         target[length > 0 ? length : 0] = '\0';

@@ -148,6 +148,7 @@ static void search_process(struct drm_holders *holders, int proc, struct drm_sea
     process->searched_ns = now_ns;
     process->gap = NULL;
     snprintf(path, sizeof path, "%d/fd", process->pid);
+    root_note(holders->root, ROOT_READ, "/proc/%s", path);
     int folder = openat(proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder >= 0) {
         search_links(holders, process, folder);
@@ -242,6 +243,7 @@ static struct condition judge_view(const struct drm_holders *holders, int proc)
     char name[64];
     ssize_t length = readlinkat(proc, "self/ns/pid", name, sizeof name);
 
+    root_note(holders->root, ROOT_LOOK, "/proc/self/ns/pid");
     if (length > 0 && !text_span_is(name, (size_t)length, FIRST_PID_NAMESPACE))
         return contained;
     bool is_mounted_with_hidepid = length > 0 && holders->pids.count && holders->pids.at[0] != 1;

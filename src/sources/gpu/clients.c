@@ -97,6 +97,7 @@ bool pid_namespace_is_first(const struct root *root)
 {
     char path[PATH_MAX], link[64] = "";
 
+    root_note(root, ROOT_LOOK, "/proc/self/ns/pid");
     /* The kernel gives the first one a fixed number. */
     snprintf(path, sizeof path, "%s/proc/self/ns/pid", root->prefix);
     return readlink(path, link, sizeof link - 1) < 0 || text_equal(link, "pid:[4026531836]");

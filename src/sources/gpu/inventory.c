@@ -172,6 +172,7 @@ struct gpu_inventory *inventory_of(struct host *host)
     inventory->references = 1;
     inventory->process = identity_now().process;
     pthread_mutex_init(&inventory->host.reasons_lock, NULL);
+    inventory->host.root = host->root;
     inventory->host.root.prefix = arena_string(&inventory->host.arena, host->root.prefix);
     if (!inventory->host.root.prefix || !find_gpus(inventory) || !publish(host, inventory))
         inventory_close(host);
