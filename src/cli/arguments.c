@@ -64,6 +64,8 @@ static const struct option_row {
     {"format", 0, TEXT, AT(format), VERBS_THAT_MEASURE, "FORMAT", "table, csv, json, jsonl, or hwt for a recording"},
     {"force", 0, FLAG, AT(force), VERBS_THAT_MEASURE, NULL, "replace a recording that is there"},
     {"field-separator", 'x', TEXT, AT(separator), VERB_STAT, "SEP", "write the columns and units of `perf stat -x`"},
+    {"capture", 0, TEXT, AT(capture), VERB_DOCTOR, "FILE",
+     "pack the files that hwtally reads into a new .tar or .tar.gz for a bug report, without private names"},
     {"root", 0, TEXT, AT(root), EVERY_VERB & ~VERB_REPORT, "DIR", "read /proc and /sys under DIR"},
     {"help", 'h', FLAG, AT(help), EVERY_VERB, NULL, "show this"},
 };

@@ -26,7 +26,7 @@ enum verb {
 struct arguments {
     struct arena arena;
     struct string_list metrics, defines, catalogs, outputs, per;
-    const char *format, *separator, *chip, *root;
+    const char *format, *separator, *chip, *root, *capture;
     const char *pid, *runs, *multiplex_period, *region_scope, *gpus;
     const char *interval, *interval_ms, *count, *duration;
     bool all_cpus, per_cpu, replay, strict, hidden, fold, force, summary, help;
