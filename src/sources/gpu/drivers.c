@@ -9,9 +9,6 @@
 /* Without persistence mode, NVML takes seconds to attach a server's GPUs. One that takes longer joins in later. */
 #define START_WAIT_NS (5 * NS_PER_SECOND)
 
-#pragma weak drm_backend
-#pragma weak level_zero_backend
-
 enum phase {
     PUT_OFF,
     STARTING,
@@ -88,9 +85,6 @@ static struct worker *start_on_worker(struct gpu_driver *driver)
     struct host *host = &driver->inventory->host;
     const char *variable = backends[driver->id].variable, *copy = variable ? secure_getenv(variable) : NULL;
 
-    if (!driver->backend)
-        refuse(driver, "not_built",
-               (struct condition){HWTALLY_STATUS_UNSUPPORTED, "this build of hwtally lacks it; use one that has it"});
     if (variable && *host->root.prefix && !(copy && *copy))
         refuse(driver, "other_root",
                host_condition(host, HWTALLY_STATUS_UNSUPPORTED,

@@ -75,24 +75,32 @@ static uint64_t all_bound(const struct probe *probe)
     return bound;
 }
 
+static void ask_backend(struct probe *probe, size_t id, uint64_t wanted)
+{
+    uint64_t asked = wanted & (probe->bound[id] | ~all_bound(probe));
+    struct gpu_answer answers[GPU_QUANTITIES] = {0}, *held = probe->snapshot.answers;
+
+    if (!probe->readers[id] || !asked)
+        return;
+    probe->inventory->drivers[id].backend->read(probe->readers[id], asked, answers);
+    for (size_t quantity = 0; quantity < GPU_QUANTITIES; quantity++) {
+        if (!(asked & GPU_BIT(quantity)) || !is_better(&answers[quantity], &held[quantity]))
+            continue;
+        held[quantity] = answers[quantity];
+        if (is_answer(&answers[quantity]))
+            probe->bound[id] |= GPU_BIT(quantity);
+    }
+}
+
+/* Level Zero says "not throttled" where it cannot tell, so for that the kernel comes first. */
 static void ask_backends(struct probe *probe, uint64_t wanted)
 {
-    struct gpu_answer *held = probe->snapshot.answers;
+    const uint64_t throttling =
+        GPU_BIT(GPU_THROTTLED) | GPU_BIT(GPU_THROTTLED_BY_POWER) | GPU_BIT(GPU_THROTTLED_BY_HEAT);
 
-    for (size_t id = 0; id < BACKEND_COUNT; id++) {
-        uint64_t asked = wanted & (probe->bound[id] | ~all_bound(probe));
-        struct gpu_answer answers[GPU_QUANTITIES] = {0};
-        if (!probe->readers[id] || !asked)
-            continue;
-        probe->inventory->drivers[id].backend->read(probe->readers[id], asked, answers);
-        for (size_t quantity = 0; quantity < GPU_QUANTITIES; quantity++) {
-            if (!(asked & GPU_BIT(quantity)) || !is_better(&answers[quantity], &held[quantity]))
-                continue;
-            held[quantity] = answers[quantity];
-            if (is_answer(&answers[quantity]))
-                probe->bound[id] |= GPU_BIT(quantity);
-        }
-    }
+    for (size_t id = 0; id < BACKEND_COUNT; id++)
+        ask_backend(probe, id, id == BACKEND_LEVEL_ZERO ? wanted & ~throttling : wanted);
+    ask_backend(probe, BACKEND_LEVEL_ZERO, wanted & throttling);
 }
 
 static bool will_never_answer(const struct gpu_answer *answer)
