@@ -11,7 +11,7 @@ enum option_type {
     TEXTS
 };
 enum {
-    EVERY_VERB = VERBS_THAT_MEASURE | VERB_REPORT | VERB_LIST | VERB_PLAN | VERB_DOCTOR,
+    EVERY_VERB = VERBS_THAT_MEASURE | VERB_REPORT | VERB_LIST | VERB_PLAN | VERB_DOCTOR | VERB_SERVE,
     FIRST_LONG_CODE = 256
 };
 
@@ -32,6 +32,12 @@ static const struct option_row {
     {"catalog", 0, TEXTS, AT(catalogs), EVERY_VERB, "FILE", "more definitions; repeatable"},
     {"interval", 'i', TEXT, AT(interval), VERB_RECORD, "TIME",
      "between samples: 100ms unless you say, and 1ms at the least"},
+    {"listen", 0, TEXT, AT(listen), VERB_SERVE, "HOST:PORT",
+     "127.0.0.1:9464 unless you say; :PORT is every interface, and port 0 picks a free one"},
+    {"interval", 'i', TEXT, AT(interval), VERB_SERVE, "TIME", "between samples: 1s unless you say"},
+    {"pid", 'p', TEXT, AT(pid), VERB_SERVE, "PID", "also measure a running process, and stop when it ends"},
+    {"gpu", 0, TEXT, AT(gpus), VERB_SERVE, "LIST", "which GPUs: numbers, PCI addresses, UUIDs or all, the default"},
+    {"per", 0, TEXTS, AT(per), VERB_SERVE, "cpu", "a series for each CPU, in place of their total"},
     {"count", 'n', TEXT, AT(count), VERB_RECORD, "N", "stop after N samples"},
     {"duration", 'd', TEXT, AT(duration), VERB_RECORD, "TIME", "stop after that long, such as 10s or 5m"},
     {"pid", 'p', TEXT, AT(pid), VERBS_THAT_MEASURE, "PID", "measure a running process"},
@@ -53,14 +59,15 @@ static const struct option_row {
      "run the command once for each pass, for exact counts of more than fits"},
     {"multiplex-period", 0, TEXT, AT(multiplex_period), VERBS_THAT_MEASURE, "TIME",
      "how long each group of counters has its turn, such as 2ms"},
-    {"strict", 0, FLAG, AT(strict), VERBS_THAT_MEASURE | VERB_PLAN, NULL,
+    {"strict", 0, FLAG, AT(strict), VERBS_THAT_MEASURE | VERB_PLAN | VERB_SERVE, NULL,
      "stop before running if a metric cannot be measured"},
     {"chip", 0, TEXT, AT(chip), VERB_LIST | VERB_PLAN, "NAME", "work offline for a chip that is not here, such as skx"},
     {"hidden", 0, FLAG, AT(hidden), VERB_LIST, NULL, "also list the counters that a catalog hides"},
-    {"output", 'o', TEXTS, AT(outputs), EVERY_VERB, "FILE",
+    {"output", 'o', TEXTS, AT(outputs), EVERY_VERB & ~VERB_SERVE, "FILE",
      "where to write; - is standard output, and the extension picks the format; %r rank, %j job, %h host, %p PID; "
      "repeatable"},
-    {"format", 0, TEXT, AT(format), EVERY_VERB & ~VERBS_THAT_MEASURE, "FORMAT", "table, csv, json or jsonl"},
+    {"format", 0, TEXT, AT(format), EVERY_VERB & ~(VERBS_THAT_MEASURE | VERB_SERVE), "FORMAT",
+     "table, csv, json or jsonl"},
     {"format", 0, TEXT, AT(format), VERBS_THAT_MEASURE, "FORMAT", "table, csv, json, jsonl, or hwt for a recording"},
     {"force", 0, FLAG, AT(force), VERBS_THAT_MEASURE, NULL, "replace a recording that is there"},
     {"field-separator", 'x', TEXT, AT(separator), VERB_STAT, "SEP", "write the columns and units of `perf stat -x`"},

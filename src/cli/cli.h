@@ -20,6 +20,7 @@ enum verb {
     VERB_DOCTOR = 8,
     VERB_RECORD = 16,
     VERB_REPORT = 32,
+    VERB_SERVE = 128,
     VERBS_THAT_MEASURE = VERB_STAT | VERB_RECORD,
 };
 
@@ -29,6 +30,7 @@ struct arguments {
     const char *format, *separator, *chip, *root, *capture;
     const char *pid, *runs, *multiplex_period, *region_scope, *gpus;
     const char *interval, *interval_ms, *count, *duration;
+    const char *listen;
     bool all_cpus, per_cpu, replay, strict, hidden, fold, force, summary, help;
     bool is_output_ours; /* the user named none */
     bool reads_operands; /* they are all files */
@@ -44,6 +46,7 @@ struct command {
 };
 
 extern const struct command stat_command, record_command, report_command, list_command, plan_command, doctor_command;
+extern const struct command serve_command;
 
 /* arguments.c */
 int arguments_parse(const struct command *command, char **argv, struct arguments *arguments,
