@@ -17,7 +17,11 @@ foreach(source IN LISTS bench_sources)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 
-foreach(name IN ITEMS bench_record bench_stat)
+foreach(name IN ITEMS bench_record bench_serve bench_stat)
   target_compile_definitions(${name} PRIVATE HWTALLY_COMMAND="$<TARGET_FILE:hwtally_cli>")
   add_dependencies(${name} hwtally_cli)
 endforeach()
+
+file(GLOB serve_parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/serve_*.c)
+target_sources(bench_serve PRIVATE ${serve_parts})
+target_link_libraries(bench_serve PRIVATE hwtally_http)
