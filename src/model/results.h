@@ -2,7 +2,7 @@
 #ifndef MODEL_RESULTS_H
 #define MODEL_RESULTS_H
 
-#include "base/arena.h"
+#include "base/map.h"
 #include "model/value.h"
 
 /* The region of the rows for what lies outside all regions. */
@@ -21,6 +21,18 @@ struct results {
     const struct hwtally_value *values;
     size_t value_count;
     struct string_list warnings;
+
+    /* What the values do not tell. Either may be empty. */
+    struct map kinds; /* of the metrics, by name */
+    const struct hwtally_device *gpus;
+    size_t gpu_count;
 };
+
+static inline enum hwtally_kind results_kind(const struct results *results, const char *metric)
+{
+    size_t kind;
+
+    return map_get_index(&results->kinds, metric, &kind) ? (enum hwtally_kind)kind : HWTALLY_KIND_COUNTER;
+}
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "measure/describe.h"
 #include "measure/query.h"
 #include "measure/regions/guest.h"
 #include "output/choice.h"
@@ -147,6 +148,7 @@ static void finish(struct hwtally_query *query)
                               .values = detail->values.at,
                               .value_count = detail->values.count,
                               .warnings = detail->builder.run.warnings};
+    describe_query(query, &results); /* the values can do without */
     if (!query->recorder.path)
         code = write_results(&results, &error);
     if (!code)

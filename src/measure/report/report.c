@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "measure/describe.h"
 #include "measure/repeat.h"
 #include "measure/series/totals.h"
 #include "measure/stretch.h"
@@ -300,7 +301,7 @@ static int fill(struct hwtally_report *report, struct hwtally *tally, const char
     results->ranks = report->is_merged ? (unsigned)report->files.count : 0;
     results->regions_count_process = first->regions_count_process;
     results->period_ns = first->is_series && !report->is_merged ? first->period_ns : 0;
-    return evaluate_runs(report, error);
+    return describe_request(&report->request, first, results) ? evaluate_runs(report, error) : FAIL_NO_MEMORY(error);
 }
 
 int hwtally_report_new(struct hwtally *tally, const char *const *paths, const struct hwtally_report_options *given,

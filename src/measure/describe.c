@@ -1,0 +1,20 @@
+#include "measure/describe.h"
+
+#include "measure/query.h"
+
+bool describe_request(const struct request *request, const struct recording *recording, struct results *results)
+{
+    results->gpus = recording->gpus.at;
+    results->gpu_count = recording->gpus.count;
+    for (size_t i = 0; i < request->items.count; i++) {
+        const struct item *item = &request->items.at[i];
+        if (!map_put_index(&results->kinds, request->arena, item->selection.name, item->compiled.kind))
+            return false;
+    }
+    return true;
+}
+
+bool describe_query(const struct hwtally_query *query, struct results *results)
+{
+    return describe_request(&query->request, &query->request.recording, results);
+}
