@@ -3,21 +3,20 @@
 
 #include "base/text.h"
 #include "model/limits.h"
-#include "output/output.h"
+#include "output/gaps.h"
 #include "output/terminal.h"
 
 enum {
     MOST_SCOPE_KEYS = 16
 };
 
-/* A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe first. */
 static void put_text(FILE *file, const char *text)
 {
     if (!text || !*text)
         return;
     bool needs_quotes = strpbrk(text, ",\";") != NULL;
     fputs(needs_quotes ? "\"" : "", file);
-    if (strchr("=+-@", text[strspn(text, " ")]) && text[strspn(text, " ")])
+    if (looks_like_formula(text))
         fputc('\'', file);
     for (size_t length; *text; text += length + (text[length] != '\0')) {
         length = strcspn(text, "\"");
@@ -145,12 +144,9 @@ static void write_plan(const struct output *output, const struct hwtally_plan *p
 
 static void put_heading(FILE *file, const struct hwtally_value *value)
 {
-    const struct hwtally_scope_entry *spot = hwtally_scope_at(value->scope, 1);
     char heading[2 * LIMIT_NAME_BYTES] = "";
 
-    text_append(heading, sizeof heading, "%s", value->metric);
-    if (spot && !strchr(value->metric, '{'))
-        text_append(heading, sizeof heading, "{%s#%.0f}", spot->key, spot->number);
+    column_name_append(value, heading, sizeof heading);
     if (*value->unit)
         text_append(heading, sizeof heading, " (%s)", value->unit);
     put_next_text(file, heading);
@@ -159,7 +155,7 @@ static void put_heading(FILE *file, const struct hwtally_value *value)
 static void write_sample(const struct output *output, const struct results *results,
                          const struct hwtally_sample *sample)
 {
-    char text[NUMBER_TEXT_SIZE];
+    char line[4096], *end;
     FILE *file = output->file;
 
     (void)results;
@@ -168,17 +164,27 @@ static void write_sample(const struct output *output, const struct results *resu
         for (size_t i = 0; i < sample->value_count; i++)
             put_heading(file, &sample->values[i]);
         fputc('\n', file);
+        output->series->columns = ARENA_NEW(&output->series->notes.arena, struct gap, sample->value_count);
     }
-    fputs_unlocked(number_text(sample->time, text), file);
+    struct gap *gaps = output->series->columns;
+    end = number_put(line, sample->time);
     for (size_t i = 0; i < sample->value_count; i++) {
-        fputc_unlocked(',', file);
-        fputs_unlocked(value_text(&sample->values[i], text), file);
+        if (end + 1 + NUMBER_TEXT_SIZE > line + sizeof line) {
+            fwrite_unlocked(line, 1, (size_t)(end - line), file);
+            end = line;
+        }
+        *end++ = ',';
+        end = value_put(end, &sample->values[i]);
+        if (sample->values[i].status && gaps)
+            gap_note(output->series, &gaps[i], sample, &sample->values[i]);
     }
-    fputc_unlocked('\n', file);
+    *end++ = '\n';
+    fwrite_unlocked(line, 1, (size_t)(end - line), file);
 }
 
 const struct format csv_format = {.name = "csv",
                                   .write_results = write_results,
                                   .write_listing = write_listing,
                                   .write_plan = write_plan,
-                                  .write_sample = write_sample};
+                                  .write_sample = write_sample,
+                                  .has_gaps = true};

@@ -282,8 +282,13 @@ static void write_diagnosis(const struct output *output, const struct diagnosis 
     fputs("]}\n", file);
 }
 
-const struct format json_format = {"json",          write_results, write_listing, write_plan,
-                                   write_diagnosis, write_sample,  write_summary};
+const struct format json_format = {.name = "json",
+                                   .write_results = write_results,
+                                   .write_listing = write_listing,
+                                   .write_plan = write_plan,
+                                   .write_diagnosis = write_diagnosis,
+                                   .write_sample = write_sample,
+                                   .write_summary = write_summary};
 const struct format jsonl_format = {.name = "jsonl",
                                     .write_results = write_result_lines,
                                     .write_listing = write_listing_lines,

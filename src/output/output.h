@@ -5,6 +5,15 @@
 #include <stdio.h>
 
 #include "model/results.h"
+#include "output/notes.h"
+#include "output/number.h"
+
+/* What a format keeps from one sample to the next. Zero it before the first, and free its notes' arena. */
+struct series_memory {
+    struct notes notes;
+    void *columns; /* the format's own, in that arena */
+    double time;   /* of the sample before */
+};
 
 struct output {
     FILE *file;
@@ -12,6 +21,7 @@ struct output {
     bool in_colour;
     unsigned width;     /* of a terminal; 0 for anything else */
     bool shows_samples; /* a table does so only when asked to */
+    struct series_memory *series; /* needed for samples */
 };
 
 struct listing {
@@ -39,21 +49,17 @@ struct format {
     void (*write_sample)(const struct output *output, const struct results *results,
                          const struct hwtally_sample *sample);
     void (*write_summary)(const struct output *output, const struct results *results);
+    const char *metrics; /* those that its columns need, or NULL */
+    bool has_gaps;       /* its samples have no place for a status: see gaps.h */
 };
 
-extern const struct format table_format, csv_format, json_format, jsonl_format, perf_format;
+extern const struct format table_format, csv_format, json_format, jsonl_format, perf_format, xpuinfo_format;
 /* It has no writers, since the query writes it. */
 extern const struct format hwt_format;
 
-/* Machine formats write a count in full, and anything else to 15 digits. No number is the empty string. */
-enum {
-    NUMBER_TEXT_SIZE = 40
-};
-const char *number_text(double number, char text[NUMBER_TEXT_SIZE]);
-const char *value_text(const struct hwtally_value *value, char text[NUMBER_TEXT_SIZE]);
 const char *sampling_name(unsigned sampling);
 
-/* The row with that statistic among those that follow the plain row at `index`, or NULL. */
-const struct hwtally_value *results_statistic(const struct results *results, size_t index, const char *statistic);
+/* Appends what heads a sample's column: the metric, with "{gpu#1}" or "{cpu#3}" if it is of one. */
+void column_name_append(const struct hwtally_value *value, char *text, size_t size);
 
 #endif

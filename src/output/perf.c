@@ -1,11 +1,14 @@
 /* perf.c: the columns and units of `perf stat -x`, for the scripts that read them:
- * [CPUn,]value,unit,event,[spread,]run time,percent running,metric,metric's unit */
+ * [time,][part,]value,unit,event,[spread,]run time,percent running,metric,metric's unit
+ *
+ * Such scripts add lines up. So a metric has only the lines of its narrowest parts, and a region's are its own counts.
+ */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/text.h"
-#include "output/output.h"
+#include "model/limits.h"
+#include "output/pivot.h"
 #include "output/terminal.h"
 
 static bool is_clock(const struct hwtally_value *value)
@@ -34,16 +37,17 @@ static struct hwtally_value as_shown(const struct hwtally_value *value)
     return shown;
 }
 
-static double cpu_of(const struct hwtally_value *value)
-{
-    const struct hwtally_scope_entry *entry = hwtally_scope_at(value->scope, 0);
-
-    return entry && text_equal(entry->key, "cpu") ? entry->number : -1;
-}
-
-/* The rows that perf's last two columns divide by, for one CPU or for the total. NaN where there is none. */
+/* The rows that perf's last two columns divide by, for one part. NaN where there is none. */
 struct divisors {
     double seconds, cycles, branches;
+};
+
+struct lines {
+    const struct output *output;
+    struct pivot pivot;
+    struct divisors *divisors; /* by a part's number */
+    double time;               /* of a sample, or NaN */
+    bool has_part_column;
 };
 
 static bool is_named(const struct hwtally_value *value, const char *name, const char *alias)
@@ -51,45 +55,41 @@ static bool is_named(const struct hwtally_value *value, const char *name, const 
     return text_equal(value->metric, name) || text_equal(value->metric, alias);
 }
 
-/* By CPU number plus one, for the caller to free; NULL when memory runs out. */
-static struct divisors *find_divisors(const struct results *results)
+static bool find_divisors(struct lines *lines)
 {
-    const struct hwtally_value *end = results->values + results->value_count;
-    size_t count = 1;
+    struct pivot *pivot = &lines->pivot;
 
-    for (const struct hwtally_value *row = results->values; row < end; row++)
-        if (status_has_number(row->status) && cpu_of(row) + 2 > (double)count)
-            count = (size_t)(cpu_of(row) + 2);
-    struct divisors *all = calloc(count, sizeof *all);
-    for (size_t i = 0; all && i < count; i++)
-        all[i] = (struct divisors){NAN, NAN, NAN};
-    for (const struct hwtally_value *row = results->values; all && row < end; row++) {
-        if (row->statistic || !status_has_number(row->status))
-            continue;
-        struct divisors *divisors = &all[(size_t)(cpu_of(row) + 1)];
-        if (is_clock(row))
-            divisors->seconds = as_shown(row).number;
-        else if (is_named(row, "cycles", "cpu-cycles"))
-            divisors->cycles = as_shown(row).number;
-        else if (is_named(row, "branches", "branch-instructions"))
-            divisors->branches = as_shown(row).number;
-    }
-    return all;
+    if (!(lines->divisors = ARENA_NEW(&pivot->arena, struct divisors, pivot->part_count)))
+        return false;
+    for (size_t i = 0; i < pivot->part_count; i++)
+        lines->divisors[i] = (struct divisors){NAN, NAN, NAN};
+    for (size_t i = 0; i < pivot->metrics.count; i++)
+        for (size_t k = 0; pivot->metrics.at[i].has_number && k < pivot->metrics.at[i].entries.count; k++) {
+            const struct pivot_entry *entry = &pivot->metrics.at[i].entries.at[k];
+            const struct hwtally_value value = as_shown(entry_own(entry));
+            struct divisors *divisors = &lines->divisors[entry->part->number];
+            if (is_clock(&value))
+                divisors->seconds = value.number;
+            else if (is_named(&value, "cycles", "cpu-cycles"))
+                divisors->cycles = value.number;
+            else if (is_named(&value, "branches", "branch-instructions"))
+                divisors->branches = value.number;
+        }
+    return true;
 }
 
 /* What perf derives in its last two columns. */
-static void put_shadow(const struct output *output, const struct results *results, const struct divisors *all,
-                       const struct hwtally_value *value)
+static void put_shadow(const struct lines *lines, const struct pivot_part *part, const struct hwtally_value *value)
 {
     static const char *const rates[] = {"/sec", "K/sec", "M/sec", "G/sec"};
-    struct divisors divisors =
-        all && status_has_number(value->status) ? all[(size_t)(cpu_of(value) + 1)] : (struct divisors){NAN, NAN, NAN};
+    const struct output *output = lines->output;
+    struct divisors divisors = lines->divisors[part->number];
     double seconds = divisors.seconds, number = NAN;
     const char *unit = "";
     int digits = 3;
 
     if (is_clock(value)) {
-        number = value->number / results->seconds;
+        number = part->region ? NAN : value->number / lines->pivot.results->seconds;
         unit = "CPUs utilized";
     } else if (text_equal(value->metric, "instructions")) {
         number = value->number / divisors.cycles;
@@ -102,7 +102,7 @@ static void put_shadow(const struct output *output, const struct results *result
         number = 100 * value->number / divisors.branches;
         unit = "of all branches";
         digits = 2;
-    } else if (text_equal(value->unit, "events")) {
+    } else if (text_equal(value->unit, "events") && !text_equal_any_case(value->metric, "calls")) {
         size_t step = 0;
         for (number = value->number / seconds; number >= 1000 && step + 1 < COUNT_OF(rates); step++)
             number /= 1000;
@@ -138,49 +138,157 @@ static void put_number_and_unit(const struct output *output, const struct hwtall
     fprintf(output->file, "%s%s%s", output->separator, unit, output->separator);
 }
 
-static void put_row(const struct output *output, const struct results *results, const struct divisors *divisors,
-                    size_t index)
+/* ---- Parts ---- */
+
+/* The format has no quotes, so what would end the column, or start a quoted one, is escaped. */
+static void put_name(const struct output *output, const char *name)
 {
-    const struct hwtally_value shown = as_shown(&results->values[index]), *value = &shown;
-    const struct hwtally_value *stddev = results_statistic(results, index, "stddev");
+    const char stops[] = {'"', output->separator[0], '\0'};
+
+    for (size_t length; *name; name += length + (name[length] != '\0')) {
+        length = strcspn(name, stops);
+        terminal_put_span(output->file, name, length);
+        if (name[length])
+            fprintf(output->file, "\\x%02x", (unsigned char)name[length]);
+    }
+}
+
+/* "CPU3" and "NAME-TID" are perf's. One column holds the whole scope, so that the others keep their places. */
+static void put_part(const struct output *output, const struct pivot_part *part)
+{
+    static const struct {
+        const char *key, *before, *id;
+        enum level only;
+    } fields[] = {
+        {"host", "", NULL, LEVEL_ALL},         {"rank", "rank", NULL, LEVEL_ALL},
+        {"process_name", "", "pid", LEVEL_PROCESS}, {"thread_name", "", "tid", LEVEL_ALL},
+        {"cpu", "CPU", NULL, LEVEL_ALL},       {"region", "own=", NULL, LEVEL_ALL},
+    };
+    const char *between = output->separator[0] == ':' ? "|" : ":";
+    size_t count = 0;
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const struct hwtally_scope_entry *entry = scope_find(part->scope, fields[i].key);
+        const struct hwtally_scope_entry *id = fields[i].id ? scope_find(part->scope, fields[i].id) : NULL;
+        if (!entry || (fields[i].only && fields[i].only != part->level))
+            continue;
+        bool needs_apostrophe = entry->text && !*fields[i].before && (looks_like_formula(entry->text) || !*entry->text);
+        fprintf(output->file, "%s%s", count++ ? between : needs_apostrophe ? "'" : "", fields[i].before);
+        if (entry->text)
+            put_name(output, entry->text);
+        else
+            fprintf(output->file, "%.0f", entry->number);
+        if (id)
+            fprintf(output->file, "-%.0f", id->number);
+    }
+    fprintf(output->file, "%s%s", count ? "" : "all", output->separator);
+}
+
+static unsigned narrowness(const struct pivot_part *part)
+{
+    return 2 * part->level + (part->region != NULL);
+}
+
+static unsigned narrowest(const struct pivot_metric *metric)
+{
+    unsigned most = 0;
+
+    for (size_t i = 0; i < metric->entries.count; i++)
+        if (narrowness(metric->entries.at[i].part) > most)
+            most = narrowness(metric->entries.at[i].part);
+    return most;
+}
+
+/* A GPU is in the event's name, so asking for its energy moves no column. */
+static bool needs_part_column(const struct pivot *pivot)
+{
+    for (size_t i = 0; i < pivot->places.count; i++) {
+        const struct pivot_part *place = pivot->places.at[i];
+        if (place->level == LEVEL_GPU ? scope_find(place->scope, "host") != NULL : place->level || place->regions.count)
+            return true;
+    }
+    return false;
+}
+
+/* ---- Lines ---- */
+
+/* The standard error of the mean, as a share of it. That of a region's own count is not known. */
+static void put_spread(const struct lines *lines, const struct pivot_entry *entry, const struct hwtally_value *value)
+{
+    const struct hwtally_value *stddev = entry_statistic(entry, "stddev");
+    FILE *file = lines->output->file;
+
+    fputs(lines->output->separator, file);
+    if (!stddev || !status_has_number(value->status) || value->number == 0)
+        fputs("0.00%", file);
+    else if (value->number == entry->plain->number)
+        fprintf(file, "%.2f%%", 100 * stddev->number / sqrt(lines->pivot.results->runs) / fabs(value->number));
+}
+
+static void put_line(const struct lines *lines, const struct pivot_entry *entry)
+{
+    const struct hwtally_value shown = as_shown(entry_own(entry)), *value = &shown;
+    const struct output *output = lines->output;
     const char *separator = output->separator;
+    char name[2 * LIMIT_NAME_BYTES] = "";
     FILE *file = output->file;
 
-    if (cpu_of(value) >= 0)
-        fprintf(file, "CPU%.0f%s", cpu_of(value), separator);
+    if (!isnan(lines->time))
+        fprintf(file, "%16.9f%s", lines->time, separator);
+    if (lines->has_part_column)
+        put_part(output, entry->part);
     put_number_and_unit(output, value);
-    terminal_put(file, value->metric);
+    if (entry->part->level == LEVEL_GPU)
+        column_name_append(value, name, sizeof name);
+    terminal_put(file, *name ? name : value->metric);
     /* The format has no status. As in perf, the name says that kernel mode was left out. */
     if (is_user_mode_only(value))
         fputs(":u", file);
-    if (results->runs > 1) /* the standard error of the mean, as a share of it */
-        fprintf(file, "%s%.2f%%", separator,
-                stddev && value->number != 0 ? 100 * stddev->number / sqrt(results->runs) / fabs(value->number) : 0);
+    if (lines->pivot.results->runs > 1)
+        put_spread(lines, entry, value);
     fprintf(file, "%s%" PRIu64 "%s%.2f%s", separator, value->counted_ns, separator,
             status_has_number(value->status)         ? 100 * value->coverage
             : value->status >= HWTALLY_STATUS_DENIED ? 100
                                                      : 0,
             separator);
-    put_shadow(output, results, divisors, value);
+    put_shadow(lines, entry->part, value);
     fputc('\n', file);
+}
+
+static void write_lines(const struct output *output, const struct results *results, double time)
+{
+    struct lines lines = {.output = output, .time = time};
+    bool is_whole = pivot_make(&lines.pivot, results) && find_divisors(&lines);
+
+    if (!is_whole)
+        fputs("# out of memory\n", output->file);
+    lines.has_part_column = needs_part_column(&lines.pivot);
+    for (size_t i = 0; is_whole && i < lines.pivot.metrics.count; i++) {
+        const struct pivot_metric *metric = &lines.pivot.metrics.at[i];
+        unsigned shown = narrowest(metric);
+        for (size_t k = 0; k < metric->entries.count; k++)
+            if (narrowness(metric->entries.at[k].part) == shown)
+                put_line(&lines, &metric->entries.at[k]);
+    }
+    arena_free(&lines.pivot.arena);
 }
 
 static void write_results(const struct output *output, const struct results *results)
 {
-    struct divisors *divisors = find_divisors(results);
-
-    for (size_t i = 0; i < results->value_count; i++) {
-        const struct hwtally_value *value = &results->values[i];
-        size_t next = i + 1;
-        while (next < results->value_count && results->values[next].statistic)
-            next++;
-        /* perf has no total above its rows for each CPU, and a script that adds those up would count it twice. */
-        bool is_broken_down =
-            next < results->value_count && !value->scope && text_equal(results->values[next].metric, value->metric);
-        if (!value->statistic && !is_broken_down)
-            put_row(output, results, divisors, i);
-    }
-    free(divisors);
+    write_lines(output, results, NAN);
 }
 
-const struct format perf_format = {.name = "perf", .write_results = write_results, .write_summary = write_results};
+/* As with perf's -I, each line is of an interval: the first sample has none, and no totals follow. */
+static void write_sample(const struct output *output, const struct results *results,
+                         const struct hwtally_sample *sample)
+{
+    struct results interval = {
+        .values = sample->values, .value_count = sample->value_count, .seconds = sample->time - output->series->time};
+
+    (void)results;
+    output->series->time = sample->time;
+    if (sample->number)
+        write_lines(output, &interval, sample->time);
+}
+
+const struct format perf_format = {.name = "perf", .write_results = write_results, .write_sample = write_sample};

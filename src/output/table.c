@@ -1,51 +1,7 @@
-/* table.c: the format `table`: its notes, and its two short documents. */
+/* table.c: the format `table`: its two short documents. */
 #include "output/table.h"
 
 #include "base/text.h"
-
-size_t notes_add(struct notes *notes, enum hwtally_status status, const char *reason, const char *name)
-{
-    size_t index = notes->all.count;
-
-    if (!map_get_index(&notes->positions, reason, &index) &&
-        (!LIST_PUSH(&notes->arena, &notes->all, ((struct note){status, reason, {0}})) ||
-         !map_put_index(&notes->positions, &notes->arena, reason, index)))
-        return 0;
-    if (index >= notes->all.count)
-        return 0;
-    struct string_list *names = &notes->all.at[index].names;
-    bool is_repeat = names->count && names->at[names->count - 1] == name;
-    return is_repeat || LIST_PUSH(&notes->arena, names, name) ? index + 1 : 0;
-}
-
-void note_write_with_names(const struct output *output, const char *heading, const struct note *note)
-{
-    enum {
-        MOST_NAMES = 24
-    };
-    char rest[48];
-
-    terminal_set_style(output, STYLE_WARNING);
-    fprintf(output->file, "  %s: ", heading);
-    terminal_set_style(output, STYLE_PLAIN);
-    struct paragraph paragraph = paragraph_start(output, 4, strlen(heading) + 4);
-    for (size_t i = 0; i < note->names.count && i < MOST_NAMES; i++)
-        paragraph_add(&paragraph, note->names.at[i], strlen(note->names.at[i]), i + 1 < note->names.count ? "," : "");
-    if (note->names.count > MOST_NAMES)
-        paragraph_add(&paragraph, rest,
-                      (size_t)snprintf(rest, sizeof rest, "and %zu more", note->names.count - MOST_NAMES), "");
-    fputs("\n    ", output->file);
-    paragraph = paragraph_start(output, 4, 4);
-    paragraph_end_with_reason(&paragraph, note->reason);
-}
-
-void note_write_numbered(const struct output *output, size_t number, const struct note *note)
-{
-    size_t indent = (size_t)fprintf(output->file, "  [%zu] ", number);
-    struct paragraph paragraph = paragraph_start(output, indent, indent);
-
-    paragraph_end_with_reason(&paragraph, note->reason);
-}
 
 static void write_plan(const struct output *output, const struct hwtally_plan *plan)
 {
@@ -131,5 +87,10 @@ static void write_diagnosis(const struct output *output, const struct diagnosis 
     }
 }
 
-const struct format table_format = {"table", table_write_results, table_write_listing, write_plan, write_diagnosis,
-                                    NULL,    table_write_results};
+const struct format table_format = {.name = "table",
+                                    .write_results = table_write_results,
+                                    .write_listing = table_write_listing,
+                                    .write_plan = write_plan,
+                                    .write_diagnosis = write_diagnosis,
+                                    .write_sample = table_write_sample,
+                                    .write_summary = table_write_results};

@@ -1,30 +1,19 @@
-/* table.h: the documents of the format `table`, and the notes that explain each cause once. */
+/* table.h: the documents of the format `table`. */
 #ifndef OUTPUT_TABLE_H
 #define OUTPUT_TABLE_H
 
-#include "base/map.h"
+#include "output/grid.h"
+#include "output/pivot.h"
 #include "output/terminal.h"
 
 void table_write_results(const struct output *output, const struct results *results);
 void table_write_listing(const struct output *output, const struct listing *listing);
+void table_write_sample(const struct output *output, const struct results *results,
+                        const struct hwtally_sample *sample);
 
-struct note {
-    enum hwtally_status status;
-    const char *reason;
-    struct string_list names; /* of the metrics that it is about, each once */
-};
-
-/* Zeroed, it has none. Free its arena. */
-struct notes {
-    struct arena arena;
-    LIST_OF(struct note) all;
-    struct map positions;
-};
-
-/* Gives the note's number, from 1; or 0 when memory runs out. */
-size_t notes_add(struct notes *notes, enum hwtally_status status, const char *reason, const char *name);
-/* "HEADING: a, b, c", and under it the reason. */
-void note_write_with_names(const struct output *output, const char *heading, const struct note *note);
-void note_write_numbered(const struct output *output, size_t number, const struct note *note);
+/* The parts of table_write_results. They give false when memory runs out. */
+bool table_write_totals(const struct output *output, const struct pivot *pivot, struct notes *notes);
+/* The parts of that level, each with its regions. LEVEL_ALL has only regions. */
+bool table_write_parts(const struct output *output, const struct pivot *pivot, enum level level, struct notes *notes);
 
 #endif

@@ -1,218 +1,184 @@
-/* table_results.c: measured values as a table. What has no number is left out of it, and explained below. */
-#include <math.h>
+/* table_results.c: measured values as tables: the totals, then the parts, then the notes. A metric that has no number
+ * anywhere is left out of the tables, and explained below them. */
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "output/table.h"
 
-enum column {
-    LABEL,
-    NUMBER,
-    UNIT,
-    ASIDE,
-    ASIDE_UNIT,
-    COLUMNS
-};
-enum {
-    CELL_SIZE = 1200,
-    WIDEST_LABEL = 48
-};
-
-struct line {
-    char cells[COLUMNS][CELL_SIZE];
-};
-
-static bool is_part_of_a_total(const struct results *results, size_t index)
+static void write_command(FILE *file, const struct results *results)
 {
-    return index > 0 && results->values[index].scope &&
-           text_equal(results->values[index - 1].metric, results->values[index].metric);
-}
-
-/* A part with no number has a line only beside parts that have one. */
-static bool is_shown(const struct results *results, size_t index)
-{
-    const struct hwtally_value *value = &results->values[index], *other = value;
-
-    if (value->statistic || status_has_number(value->status) || !is_part_of_a_total(results, index))
-        return !value->statistic && status_has_number(value->status);
-    while (other > results->values && text_equal(other[-1].metric, value->metric))
-        other--;
-    while (other < results->values + results->value_count && text_equal(other->metric, value->metric) &&
-           !status_has_number(other->status))
-        other++;
-    return other < results->values + results->value_count && text_equal(other->metric, value->metric);
-}
-
-static void fill_label(const struct results *results, size_t index, char *label)
-{
-    const struct hwtally_value *value = &results->values[index];
-    const struct hwtally_scope_entry *entry;
-    char number[NUMBER_TEXT_SIZE];
-
-    if (!is_part_of_a_total(results, index)) {
-        text_append(label, CELL_SIZE, "%s", value->metric);
-        return;
+    if (results->subject) {
+        terminal_put(file, results->subject);
+        fputs(results->command ? ", during " : "", file);
     }
-    /* Under a total that has a line, the scope alone will do. */
-    size_t total = index;
-    while (is_part_of_a_total(results, total) || results->values[total].statistic)
-        total--;
-    text_append(label, CELL_SIZE, "%s", status_has_number(results->values[total].status) ? " " : value->metric);
-    for (size_t i = 0; (entry = hwtally_scope_at(value->scope, i)); i++)
-        text_append(label, CELL_SIZE, " %s %s", entry->key,
-                    entry->text ? entry->text : number_text(entry->number, number));
-}
-
-/* Beside a mean stands its spread, and beside a count its rate. */
-static void fill_aside(const struct results *results, size_t index, struct line *line)
-{
-    const struct hwtally_value *value = &results->values[index];
-    const struct hwtally_value *stddev = results_statistic(results, index, "stddev");
-
-    if (stddev) {
-        struct quantity least = quantity_of_value(results_statistic(results, index, "min"));
-        struct quantity most = quantity_of_value(results_statistic(results, index, "max"));
-        bool is_one_unit = text_equal(least.unit, most.unit);
-        bool is_as_mean = is_one_unit && text_equal(most.unit, quantity_of_value(value).unit);
-        if (value->number != 0)
-            text_append(line->cells[ASIDE], CELL_SIZE, "+- %.1f%%", 100 * stddev->number / fabs(value->number));
-        text_append(line->cells[ASIDE_UNIT], CELL_SIZE, " %s%s%s to %s%s%s", least.number, is_one_unit ? "" : " ",
-                    is_one_unit ? "" : least.unit, most.number, is_as_mean ? "" : " ", is_as_mean ? "" : most.unit);
-    } else if (text_equal(value->unit, "events") && results->seconds > 0 && value->number != 0 &&
-               results->passes == 1) {
-        struct quantity rate = quantity_of(value->number / results->seconds, "events / second");
-        text_append(line->cells[ASIDE], CELL_SIZE, "%s", rate.number);
-        text_append(line->cells[ASIDE_UNIT], CELL_SIZE, "%s", rate.unit);
-    }
-}
-
-static void fill_line(const struct results *results, size_t index, struct line *line)
-{
-    const struct hwtally_value *value = &results->values[index];
-
-    for (size_t i = 0; i < COLUMNS; i++)
-        line->cells[i][0] = '\0';
-    fill_label(results, index, line->cells[LABEL]);
-    if (!status_has_number(value->status)) {
-        text_append(line->cells[NUMBER], CELL_SIZE, "-");
-        return;
-    }
-    struct quantity quantity = quantity_of_value(value);
-    text_append(line->cells[NUMBER], CELL_SIZE, "%s", quantity.number);
-    if (!text_equal(quantity.unit, value->unit) || !strstr(value->metric, value->unit)) /* not "cycles 9 cycles" */
-        text_append(line->cells[UNIT], CELL_SIZE, "%s", quantity.unit);
-    fill_aside(results, index, line);
-}
-
-static void write_remark(const struct output *output, const struct hwtally_value *value, size_t note)
-{
-    terminal_set_style(output, STYLE_WARNING);
-    fprintf(output->file, "  %s [%zu]", hwtally_status_name(value->status), note);
-    terminal_set_style(output, STYLE_PLAIN);
-    if (!status_has_number(value->status) || value->coverage >= 1)
-        return;
-    if (isfinite(value->low) && value->number != 0)
-        fprintf(output->file, " +- %.1f%%,", 100 * (value->high - value->low) / 2 / fabs(value->number));
-    fprintf(output->file, " counted %.0f%% of the time", value->coverage > 0.99 ? 99 : 100 * value->coverage);
-}
-
-static void write_line(const struct output *output, const struct line *line, const size_t *widths, bool has_remark)
-{
-    size_t last = ASIDE_UNIT;
-
-    while (!has_remark && !line->cells[last][0])
-        last--;
-    for (size_t i = 0; i <= last; i++) {
-        if (!widths[i])
-            continue;
-        fputs(i == UNIT || i == ASIDE_UNIT ? " " : i == ASIDE ? "   " : "  ", output->file);
-        if (i >= ASIDE)
-            terminal_set_style(output, STYLE_FAINT);
-        if (i == NUMBER || i == ASIDE)
-            fprintf(output->file, "%*s", (int)widths[i], line->cells[i]);
-        else
-            terminal_put_padded(output->file, line->cells[i], i == last && !has_remark ? 0 : widths[i]);
-        if (i >= ASIDE)
-            terminal_set_style(output, STYLE_PLAIN);
-    }
-}
-
-static void write_title(const struct output *output, const struct results *results)
-{
-    FILE *file = output->file;
-
-    fputc('\n', file);
-    terminal_set_style(output, STYLE_BOLD);
-    if (results->subject)
-        fprintf(file, "%s%s", results->subject, results->command ? ", during " : "");
     for (char *const *word = results->command; word && *word; word++) {
         const char *quote = !**word || strpbrk(*word, " \t\n") ? "'" : "";
         fprintf(file, "%s%s", word == results->command ? "" : " ", quote);
         terminal_put(file, *word);
         fputs(quote, file);
     }
+}
+
+static void write_title(const struct output *output, const struct results *results)
+{
+    FILE *file = output->file;
+    char interval[NUMBER_TEXT_SIZE];
+    bool in_seconds = results->period_ns >= 1000000000;
+
+    fputc('\n', file);
+    terminal_set_style(output, STYLE_BOLD);
+    write_command(file, results);
     terminal_set_style(output, STYLE_PLAIN);
+    if (results->ranks)
+        fprintf(file, "  (%u rank%s)", results->ranks, results->ranks == 1 ? "" : "s");
+    if (results->period_ns)
+        fprintf(file, "  (%s sample%s, every %s %s)", quantity_of((double)results->samples, "").number,
+                results->samples == 1 ? "" : "s",
+                number_text((double)results->period_ns / (in_seconds ? 1e9 : 1e6), interval), in_seconds ? "s" : "ms");
     if (results->runs > 1)
         fprintf(file, "  (mean of %u runs, standard deviation and range)", results->runs);
     if (results->passes > 1)
         fprintf(file, "  (%u passes)", results->passes);
+    if (results->regions_count_process)
+        fputs("  (regions count every thread)", file);
     if (results->exit_status > 0)
         fprintf(file, "  (exit status %d)", results->exit_status);
     fputs("\n\n", file);
 }
 
-static void write_notes(const struct output *output, const struct results *results, const struct notes *remarks,
-                        const struct notes *missing)
+/* ---- GPUs ---- */
+
+static const char *text_of(const struct hwtally_scope *scope, const char *key)
 {
-    for (size_t i = 0; i < remarks->all.count; i++)
-        note_write_numbered(output, i + 1, &remarks->all.at[i]);
-    for (size_t i = 0; i < missing->all.count; i++) {
-        const struct note *note = &missing->all.at[i];
+    const struct hwtally_scope_entry *entry = scope_find(scope, key);
+
+    return entry ? entry->text : NULL;
+}
+
+/* Another host may have another model at the same address. */
+static const char *model_of(const struct results *results, const struct hwtally_scope *scope)
+{
+    const char *uuid = text_of(scope, "uuid"), *pci = text_of(scope, "host") ? NULL : text_of(scope, "pci");
+
+    for (const struct hwtally_device *gpu = results->gpus; gpu && gpu < results->gpus + results->gpu_count; gpu++)
+        if (uuid ? gpu->uuid && text_equal(gpu->uuid, uuid) : pci && gpu->pci && text_equal(gpu->pci, pci))
+            return gpu->name;
+    return NULL;
+}
+
+static void write_gpus(const struct output *output, const struct pivot *pivot)
+{
+    FILE *file = output->file;
+    bool has_any = false;
+
+    for (size_t i = 0; i < pivot->places.count; i++) {
+        const struct hwtally_scope *scope = pivot->places.at[i]->scope;
+        const struct hwtally_scope_entry *gpu = scope_find(scope, "gpu"), *visible = scope_find(scope, "visible_index");
+        const char *const facts[] = {text_of(scope, "host"), gpu ? model_of(pivot->results, scope) : NULL,
+                                     text_of(scope, "pci")};
+        const char *separator = ": ";
+        if (!gpu)
+            continue;
+        fprintf(file, "  gpu %.0f", gpu->number);
+        for (size_t k = 0; k < COUNT_OF(facts); k++) {
+            if (!facts[k])
+                continue;
+            fputs(separator, file);
+            terminal_put(file, facts[k]);
+            separator = ", ";
+        }
+        if (visible && visible->number != gpu->number)
+            fprintf(file, "%sthe program's device %.0f", separator, visible->number);
+        fputc('\n', file);
+        has_any = true;
+    }
+    fputs(has_any ? "\n" : "", file);
+}
+
+/* ---- Notes ---- */
+
+static bool write_missing(const struct output *output, const struct pivot *pivot)
+{
+    struct notes missing = {0};
+
+    for (size_t i = 0; i < pivot->metrics.count; i++) {
+        const struct pivot_metric *metric = &pivot->metrics.at[i];
+        for (size_t k = 0; !metric->has_number && k < metric->entries.count; k++)
+            notes_add(&missing, metric->entries.at[k].plain->status, metric->entries.at[k].plain->reason, metric->name);
+    }
+    for (size_t i = 0; i < missing.all.count; i++) {
+        const struct note *note = &missing.all.at[i];
         note_write_with_names(output, note->status == HWTALLY_STATUS_UNDEFINED ? "undefined" : "not measured", note);
     }
-    for (size_t i = 0; i < results->warnings.count; i++) {
-        terminal_set_style(output, STYLE_WARNING);
-        size_t column = (size_t)fprintf(output->file, "  warning: ");
-        terminal_set_style(output, STYLE_PLAIN);
-        struct paragraph paragraph = paragraph_start(output, 4, column);
-        paragraph_end_with_reason(&paragraph, results->warnings.at[i]);
-    }
-    if (remarks->all.count || missing->all.count || results->warnings.count)
+    arena_free(&missing.arena);
+    return missing.all.count > 0;
+}
+
+/* A region around an OpenMP loop counts only the thread that forks it. */
+static bool write_scope_hint(const struct output *output, const struct pivot *pivot)
+{
+    const struct pivot_metric *clock = pivot_metric(pivot, "task-clock");
+    const struct pivot_entry *total = pivot_overall(clock, NULL), *outside = pivot_overall(clock, REGION_OUTSIDE);
+    char hint[256];
+
+    if (pivot->results->regions_count_process || !total || !outside || !total->part->first_child ||
+        !(outside->plain->number > total->plain->number / 2))
+        return false;
+    snprintf(hint, sizeof hint,
+             "%.0f%% of the CPU time lies outside all regions, and a region counts only the thread that begins it; "
+             "if other threads do its work, as in an OpenMP loop, use `--region-scope process`",
+             100 * outside->plain->number / total->plain->number);
+    note_write_remark(output, "hint", hint);
+    return true;
+}
+
+static void write_notes(const struct output *output, const struct pivot *pivot, const struct notes *notes)
+{
+    const struct string_list *warnings = &pivot->results->warnings;
+
+    for (size_t i = 0; i < notes->all.count; i++)
+        note_write_numbered(output, i + 1, &notes->all.at[i]);
+    bool has_missing = write_missing(output, pivot);
+    for (size_t i = 0; i < warnings->count; i++)
+        note_write_remark(output, "warning", warnings->at[i]);
+    if (write_scope_hint(output, pivot) || has_missing || notes->all.count || warnings->count)
         fputc('\n', output->file);
 }
 
+/* ---- The document ---- */
+
+static bool write_tables(const struct output *output, const struct results *results)
+{
+    struct notes own = {0}, *notes = output->series ? &output->series->notes : &own;
+    struct pivot pivot;
+    bool is_whole = pivot_make(&pivot, results);
+
+    write_title(output, results);
+    is_whole = is_whole && table_write_totals(output, &pivot, notes);
+    write_gpus(output, &pivot);
+    /* A series has its CPUs among the totals, where there is room for their statistics. */
+    for (enum level level = LEVEL_ALL; is_whole && level <= (results->period_ns ? LEVEL_THREAD : LEVEL_CPU); level++)
+        is_whole = table_write_parts(output, &pivot, level, notes);
+    if (is_whole)
+        write_notes(output, &pivot, notes);
+    arena_free(&pivot.arena);
+    arena_free(&own.arena);
+    return is_whole;
+}
+
+/* It is written at once, since standard error has no buffer and other ranks may share it. */
 void table_write_results(const struct output *output, const struct results *results)
 {
-    struct notes remarks = {0}, missing = {0};
-    size_t widths[COLUMNS] = {0};
-    struct line line;
+    struct output in_memory = *output;
+    char *text = NULL;
+    size_t size = 0;
 
-    for (size_t i = 0; i < results->value_count; i++) {
-        if (!is_shown(results, i))
-            continue;
-        fill_line(results, i, &line);
-        for (size_t k = 0; k < COLUMNS; k++) {
-            size_t width = terminal_width(line.cells[k]);
-            width = k == LABEL && width > WIDEST_LABEL ? WIDEST_LABEL : width;
-            widths[k] = width > widths[k] ? width : widths[k];
-        }
-    }
-    write_title(output, results);
-    for (size_t i = 0; i < results->value_count; i++) {
-        const struct hwtally_value *value = &results->values[i];
-        bool has_line = is_shown(results, i);
-        if (!value->statistic && !has_line)
-            notes_add(&missing, value->status, value->reason, value->metric);
-        if (!has_line)
-            continue;
-        fill_line(results, i, &line);
-        write_line(output, &line, widths, value->status != HWTALLY_STATUS_OK);
-        if (value->status)
-            write_remark(output, value, notes_add(&remarks, value->status, value->reason, value->metric));
-        fputc('\n', output->file);
-    }
-    if (widths[LABEL])
-        fputc('\n', output->file);
-    write_notes(output, results, &remarks, &missing);
-    arena_free(&remarks.arena);
-    arena_free(&missing.arena);
+    in_memory.file = open_memstream(&text, &size);
+    bool is_whole = in_memory.file && write_tables(&in_memory, results) && !ferror(in_memory.file);
+    is_whole &= in_memory.file && fclose(in_memory.file) == 0;
+    if (is_whole)
+        fwrite(text, 1, size, output->file);
+    else /* this needs no memory */
+        csv_format.write_results(output, results);
+    free(text);
 }

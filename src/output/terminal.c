@@ -1,6 +1,9 @@
 #include "output/terminal.h"
 
+#include <locale.h>
 #include <math.h>
+#include <pthread.h>
+#include <wchar.h>
 
 #include "base/text.h"
 
@@ -10,23 +13,36 @@ enum {
     ESCAPE_WIDTH = sizeof "\\x00" - 1
 };
 
+static uint32_t code_point(const char *text, size_t length)
+{
+    uint32_t point = (unsigned char)text[0] & (0x7fu >> length);
+
+    for (size_t i = 1; i < length; i++)
+        point = point << 6 | ((unsigned char)text[i] & 0x3fu);
+    return point;
+}
+
 /* The length of the character at `text`, or 0 if its first byte has to be escaped. */
 static size_t safe_length(const char *text)
 {
-    const unsigned char *bytes = (const unsigned char *)text;
-    bool is_control = bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
-
-    return is_control ? 0 : utf8_length(text);
+    if ((unsigned char)*text < 0x80)
+        return *text >= ' ' && *text != 0x7f;
+    size_t length = utf8_length(text);
+    uint32_t point = code_point(text, length);
+    /* These break a line, or turn round the numbers that follow them. */
+    bool is_layout = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+    return point < 0xa0 || is_layout ? 0 : length;
 }
 
 void terminal_put_span(FILE *file, const char *text, size_t length)
 {
-    for (size_t at = 0, size; at < length; at += size ? size : 1) {
-        size = safe_length(text + at);
-        if (size)
-            fwrite(text + at, 1, size, file);
-        else
-            fprintf(file, "\\x%02x", (unsigned char)text[at]);
+    for (size_t at = 0, size; at < length;) {
+        size_t start = at;
+        while (at < length && (size = safe_length(text + at)))
+            at += size;
+        fwrite(text + start, 1, at - start, file);
+        if (at < length)
+            fprintf(file, "\\x%02x", (unsigned char)text[at++]);
     }
 }
 
@@ -35,13 +51,34 @@ void terminal_put(FILE *file, const char *text)
     terminal_put_span(file, text, strlen(text));
 }
 
+static locale_t utf8_locale;
+
+static void load_utf8_locale(void)
+{
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* What we write is UTF-8 whatever the locale, so the widths are those of a UTF-8 one. */
+static size_t character_width(uint32_t point)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load_utf8_locale);
+    if (!utf8_locale)
+        return 1;
+    locale_t own = uselocale(utf8_locale);
+    int width = wcwidth((wchar_t)point);
+    uselocale(own);
+    return width < 0 ? 1 : (size_t)width;
+}
+
 static size_t span_width(const char *text, size_t length)
 {
     size_t width = 0;
 
     for (size_t at = 0, size; at < length; at += size ? size : 1) {
         size = safe_length(text + at);
-        width += size ? 1 : ESCAPE_WIDTH;
+        width += size > 1 ? character_width(code_point(text + at, size)) : size ? 1 : ESCAPE_WIDTH;
     }
     return width;
 }
@@ -57,6 +94,17 @@ void terminal_put_padded(FILE *file, const char *text, size_t width)
 
     terminal_put(file, text);
     fprintf(file, "%*s", used < width ? (int)(width - used) : 0, "");
+}
+
+bool looks_like_formula(const char *text)
+{
+    text += strspn(text, " ");
+    return *text && strchr("=+-@", *text);
+}
+
+size_t terminal_room(const struct output *output)
+{
+    return output->width >= NARROWEST ? output->width : output->width ? NARROWEST : USUAL_WIDTH;
 }
 
 void terminal_set_style(const struct output *output, enum style style)
@@ -95,7 +143,7 @@ static size_t word_length(const char *text, size_t length)
 void paragraph_add(struct paragraph *paragraph, const char *text, size_t length, const char *ending)
 {
     const struct output *output = paragraph->output;
-    size_t limit = output->width >= NARROWEST && output->width < USUAL_WIDTH ? output->width : USUAL_WIDTH;
+    size_t limit = terminal_room(output) < USUAL_WIDTH ? terminal_room(output) : USUAL_WIDTH;
 
     for (size_t at = 0, size; at < length; at += size ? size : 1) {
         size = word_length(text + at, length - at);
@@ -212,10 +260,7 @@ struct quantity quantity_of(double number, const char *unit)
         for (number /= scale->smallest; fabs(number) >= scale->step && scale->names[step + 1]; step++)
             number /= scale->step;
     format_number(number, step == 0, &quantity);
-    snprintf(quantity.unit, sizeof quantity.unit, "%s",
-             scale                        ? scale->names[step]
-             : text_equal(unit, "events") ? ""
-                                          : unit);
+    quantity.unit = scale ? scale->names[step] : "";
     return quantity;
 }
 
@@ -227,4 +272,9 @@ struct quantity quantity_of_value(const struct hwtally_value *value)
     if (value->type == HWTALLY_TYPE_UINT64 && !scale_of(value->unit))
         group_thousands(value_text(value, digits), quantity.number, sizeof quantity.number);
     return quantity;
+}
+
+bool unit_needs_words(const struct hwtally_value *value)
+{
+    return !scale_of(value->unit) && !text_equal(value->unit, "events") && !strstr(value->metric, value->unit);
 }

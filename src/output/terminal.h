@@ -10,6 +10,10 @@ void terminal_put_span(FILE *file, const char *text, size_t length);
 size_t terminal_width(const char *text);
 /* Then adds spaces up to `width`. */
 void terminal_put_padded(FILE *file, const char *text, size_t width);
+/* A spreadsheet would run such a cell, so it gets an apostrophe first. */
+bool looks_like_formula(const char *text);
+/* How wide a table may be. */
+size_t terminal_room(const struct output *output);
 
 enum style {
     STYLE_PLAIN,
@@ -39,11 +43,14 @@ void paragraph_end_with_reason(struct paragraph *paragraph, const char *reason);
 
 struct quantity {
     char number[48];
-    char unit[280];
+    const char *unit;
 };
 
-/* A number in a base unit, with thousands separators or a prefix to its unit. */
+/* A number in a base unit, with thousands separators or a prefix to its unit. A unit that takes no
+ * prefix is left out. */
 struct quantity quantity_of(double number, const char *unit);
 struct quantity quantity_of_value(const struct hwtally_value *value);
+/* Whether a table must spell the unit out: no prefix stands for it, and the metric's name does not say it. */
+bool unit_needs_words(const struct hwtally_value *value);
 
 #endif

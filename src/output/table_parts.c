@@ -1,0 +1,235 @@
+/* table_parts.c: a row for each host, rank, process, thread or CPU, with its tree of regions beneath it, and columns
+ * for each metric. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "output/part_labels.h"
+#include "output/table.h"
+
+/* What is left out first, where there is no room, comes last. */
+enum priority {
+    ALWAYS,
+    OWN_COUNTS,
+    EXTREMES,
+    RANK_SPREADS,
+    THREAD_COUNTS
+};
+
+struct parts {
+    const struct pivot *pivot;
+    enum level level;
+    struct notes *notes;
+    struct grid grid;
+    size_t *rows; /* by a part's number: its row plus one, or 0 */
+    /* The metric whose columns are being added, and its entries in these rows. */
+    const struct pivot_metric *metric;
+    LIST_OF(const struct pivot_entry *) entries;
+};
+
+/* ---- Rows ---- */
+
+static double number_of(const struct pivot_part *part, const char *key)
+{
+    const struct hwtally_scope_entry *entry = scope_find(part->scope, key);
+
+    return entry ? entry->number : 0;
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    static const char *const keys[] = {"rank", "process", "thread"};
+    const struct pivot_part *x = *(const struct pivot_part *const *)a, *y = *(const struct pivot_part *const *)b;
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (number_of(x, keys[i]) != number_of(y, keys[i]))
+            return number_of(x, keys[i]) < number_of(y, keys[i]) ? -1 : 1;
+    return (x->number > y->number) - (x->number < y->number);
+}
+
+static void add_row(struct parts *parts, const struct pivot_part *part, const char *label)
+{
+    grid_add_row(&parts->grid, label, !part->region && (part->first_child || part->outside));
+    parts->rows[part->number] = parts->grid.rows.count;
+}
+
+static bool add_rows(struct parts *parts)
+{
+    struct arena *arena = &parts->grid.arena;
+    const struct pivot_part **places = ARENA_NEW(arena, const struct pivot_part *, parts->pivot->places.count);
+    struct place_labels labels = {0};
+    size_t count = 0;
+
+    if (!places || !(parts->rows = ARENA_NEW(arena, size_t, parts->pivot->part_count)))
+        return false;
+    for (size_t i = 0; i < parts->pivot->places.count; i++)
+        if (parts->pivot->places.at[i]->level == parts->level)
+            places[count++] = parts->pivot->places.at[i];
+    qsort((void *)places, count, sizeof *places, compare_places);
+    for (size_t i = 0; parts->level && i < count; i++)
+        place_labels_fit(&labels, places[i]);
+    parts->grid.corner = parts->level ? place_label(&labels, NULL, arena) : "region";
+    for (size_t i = 0; i < count; i++) {
+        if (parts->level)
+            add_row(parts, places[i], place_label(&labels, places[i], arena));
+        for (const struct pivot_part *region = places[i]; (region = pivot_next_region(region));)
+            add_row(parts, region, region_label(region, region->depth - !parts->level, arena));
+    }
+    return parts->grid.corner != NULL;
+}
+
+/* ---- Columns ---- */
+
+static struct grid_cell *cell_of(const struct parts *parts, struct grid_cell *cells, const struct pivot_entry *entry)
+{
+    return &cells[parts->rows[entry->part->number] - 1];
+}
+
+static struct grid_cell *add_beside(struct parts *parts, const char *heading, enum priority priority)
+{
+    return grid_add_column(
+        &parts->grid,
+        (struct grid_column){.heading = heading, .of = parts->metric->name, .priority = priority, .sticks = true});
+}
+
+static void add_plain(struct parts *parts, bool sticks)
+{
+    const struct hwtally_value *first = parts->entries.at[0]->plain;
+    const char *name = parts->metric->name;
+    bool needs_unit = unit_needs_words(first) && !pivot_overall(parts->metric, NULL); /* else the total has it */
+    struct grid_cell *cells = grid_add_column(
+        &parts->grid, (struct grid_column){.heading = needs_unit ? grid_text(&parts->grid, "%s (%s)", name, first->unit)
+                                                                 : name,
+                                           .sticks = sticks});
+    struct grid_cell *spreads = parts->pivot->results->runs > 1 ? add_beside(parts, "spread", ALWAYS) : NULL;
+
+    for (size_t i = 0; cells && i < parts->entries.count; i++) {
+        const struct pivot_entry *entry = parts->entries.at[i];
+        const struct hwtally_value *stddev = entry_statistic(entry, "stddev");
+        *cell_of(parts, cells, entry) = grid_value(&parts->grid, parts->notes, entry->plain, NULL);
+        if (spreads && stddev)
+            *cell_of(parts, spreads, entry) =
+                grid_percent(&parts->grid, "+-", stddev->number / fabs(entry->plain->number));
+    }
+}
+
+/* Only if some region's differs from that with its children. */
+static void add_own(struct parts *parts, enum priority priority)
+{
+    bool differs = false;
+
+    for (size_t i = 0; i < parts->entries.count; i++) {
+        const struct pivot_entry *entry = parts->entries.at[i];
+        differs |= entry_own(entry) != entry->plain && entry_own(entry)->number != entry->plain->number;
+    }
+    struct grid_cell *cells = differs ? add_beside(parts, "own", priority) : NULL;
+    for (size_t i = 0; cells && i < parts->entries.count; i++) {
+        const struct pivot_entry *entry = parts->entries.at[i];
+        if (entry->part->region)
+            *cell_of(parts, cells, entry) = grid_value(&parts->grid, parts->notes, entry_own(entry), entry->plain);
+    }
+}
+
+/* Only if some row's least and most differ. */
+static void add_spread(struct parts *parts, enum over over, enum priority priority)
+{
+    static const char *const names[] = {"min", "mean", "max"};
+    static const char *const headings[][COUNT_OF(names)] = {[OVER_RANKS] = {"rank min", "rank mean", "rank max"},
+                                                            [OVER_CALLS] = {"shortest", NULL, "longest"},
+                                                            [OVER_SAMPLES] = {"min", NULL, "max"}};
+    bool differs = false;
+
+    for (size_t i = 0; i < parts->entries.count && !differs; i++) {
+        const struct hwtally_value *least = entry_spread(parts->pivot, parts->entries.at[i], over, "min");
+        const struct hwtally_value *most = entry_spread(parts->pivot, parts->entries.at[i], over, "max");
+        differs = least && most && least->number < most->number;
+    }
+    for (size_t k = 0; differs && k < COUNT_OF(names); k++) {
+        struct grid_cell *cells = headings[over][k] ? add_beside(parts, headings[over][k], priority) : NULL;
+        for (size_t i = 0; cells && i < parts->entries.count; i++) {
+            const struct pivot_entry *entry = parts->entries.at[i];
+            *cell_of(parts, cells, entry) =
+                grid_value(&parts->grid, parts->notes, entry_spread(parts->pivot, entry, over, names[k]), entry->plain);
+        }
+    }
+}
+
+static void add_share(struct parts *parts)
+{
+    const struct pivot_entry *run = pivot_overall(parts->metric, NULL);
+    struct grid_cell *cells = run ? add_beside(parts, "of run", ALWAYS) : NULL;
+
+    for (size_t i = 0; cells && i < parts->entries.count; i++)
+        *cell_of(parts, cells, parts->entries.at[i]) =
+            grid_percent(&parts->grid, "", parts->entries.at[i]->plain->number / run->plain->number);
+}
+
+/* A fraction, or with `noun` the number of a thread or a rank. */
+static void add_statistic(struct parts *parts, struct grid_column column, const char *name, const char *noun)
+{
+    struct grid_cell *cells = grid_add_column(&parts->grid, column);
+
+    for (size_t i = 0; cells && i < parts->entries.count; i++) {
+        const struct hwtally_value *value = entry_statistic(parts->entries.at[i], name);
+        if (value && status_has_number(value->status))
+            *cell_of(parts, cells, parts->entries.at[i]) =
+                noun ? (struct grid_cell){.number = grid_text(&parts->grid, "%s%.0f", noun, value->number)}
+                     : grid_percent(&parts->grid, "", value->number);
+    }
+}
+
+static void add_duration(struct parts *parts)
+{
+    add_plain(parts, true);
+    add_share(parts);
+    add_own(parts, ALWAYS);
+    add_spread(parts, OVER_CALLS, EXTREMES);
+    add_spread(parts, OVER_RANKS, ALWAYS);
+    add_statistic(parts, (struct grid_column){.heading = "imbalance"}, "imbalance", NULL);
+    add_statistic(parts, (struct grid_column){.heading = "slowest", .sticks = true}, "slowest_rank", "rank ");
+    add_statistic(parts, (struct grid_column){.heading = "slowest", .sticks = true}, "slowest_thread", "thread ");
+    add_statistic(parts, (struct grid_column){.heading = "thread imbalance"}, "thread_imbalance", NULL);
+    add_statistic(parts, (struct grid_column){.heading = "threads", .priority = THREAD_COUNTS}, "threads", "");
+}
+
+static bool take_metric(struct parts *parts, const struct pivot_metric *metric)
+{
+    parts->metric = metric;
+    parts->entries.count = 0;
+    for (size_t i = 0; metric && metric->has_number && i < metric->entries.count; i++)
+        if (parts->rows[metric->entries.at[i].part->number])
+            parts->grid.is_out_of_memory |= !LIST_PUSH(&parts->grid.arena, &parts->entries, &metric->entries.at[i]);
+    return parts->entries.count && !parts->grid.is_out_of_memory;
+}
+
+static void add_columns(struct parts *parts)
+{
+    const struct pivot *pivot = parts->pivot;
+    const struct pivot_metric *calls = pivot_metric(pivot, "calls"), *duration = pivot_metric(pivot, "duration");
+
+    if (take_metric(parts, calls))
+        add_plain(parts, false);
+    if (take_metric(parts, duration))
+        add_duration(parts);
+    for (size_t i = 0; i < pivot->metrics.count; i++) {
+        const struct pivot_metric *metric = &pivot->metrics.at[i];
+        if (metric == calls || metric == duration || !take_metric(parts, metric))
+            continue;
+        add_plain(parts, false);
+        if (results_kind(pivot->results, metric->name) == HWTALLY_KIND_COUNTER)
+            add_own(parts, OWN_COUNTS);
+        add_spread(parts, OVER_SAMPLES, EXTREMES);
+        add_spread(parts, OVER_RANKS, RANK_SPREADS);
+    }
+}
+
+bool table_write_parts(const struct output *output, const struct pivot *pivot, enum level level, struct notes *notes)
+{
+    struct parts parts = {.pivot = pivot, .level = level, .notes = notes};
+
+    if (!add_rows(&parts))
+        parts.grid.is_out_of_memory = true;
+    if (parts.grid.rows.count && !parts.grid.is_out_of_memory)
+        add_columns(&parts);
+    return grid_write(output, &parts.grid);
+}
