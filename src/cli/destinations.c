@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "output/choice.h"
+#include "output/gaps.h"
 #include "output/terminal.h"
 
 static int find_format(const char *name, enum verb verb, const struct format **format, struct hwtally_error *error)
@@ -167,6 +168,17 @@ bool destinations_reach(const struct destinations *destinations, const FILE *str
     return false;
 }
 
+int destinations_extend_request(const struct destinations *destinations, struct arena *arena, const char **request,
+                                struct hwtally_error *error)
+{
+    for (size_t i = 0; i < destinations->count; i++) {
+        const char *metrics = destinations->at[i].format->metrics;
+        if (metrics && !(*request = arena_format(arena, "%s,%s", *request, metrics)))
+            return FAIL_NO_MEMORY(error);
+    }
+    return 0;
+}
+
 int destinations_add_table(struct destinations *destinations, struct arena *arena, struct hwtally_error *error)
 {
     struct destination table = {.format = &table_format, .output = {.file = stderr}};
@@ -201,6 +213,7 @@ static void start_writing(struct destination *destination)
     if (destination->is_started)
         return;
     destination->is_started = true;
+    destination->output.series = &destination->series;
     bool is_file = destination->path && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
     if (is_file && !is_same_file(&status, destination->path)) { /* the command has removed it, as `make clean` may */
         fclose(file);
@@ -274,12 +287,17 @@ static bool has_table(const struct destinations *destinations)
     return false;
 }
 
-/* Only a table and JSON have a place for a warning. */
+/* Only a table and JSON have a place for a warning. A table names the metrics, but not the columns that lack one. */
 static void show_warnings(const struct destinations *destinations, const struct results *results)
 {
     for (size_t i = 0; i < destinations->count; i++)
         if (destinations->at[i].format == &json_format && destinations->at[i].output.file == stderr)
             return;
+    for (size_t i = 0; i < destinations->count; i++) {
+        const struct format *format = destinations->at[i].format;
+        if (format->has_gaps && (format->metrics || !has_table(destinations)))
+            gaps_write(stderr, &destinations->at[i].series);
+    }
     for (size_t i = 0; !has_table(destinations) && i < results->warnings.count; i++) {
         fputs("hwtally: warning: ", stderr);
         terminal_put(stderr, results->warnings.at[i]);
@@ -315,8 +333,9 @@ int destinations_write(struct destinations *destinations, const struct document 
 void destinations_close(struct destinations *destinations)
 {
     for (size_t i = 0; i < destinations->count; i++) {
-        const struct destination *destination = &destinations->at[i];
+        struct destination *destination = &destinations->at[i];
         struct stat file;
+        arena_free(&destination->series.notes.arena);
         if (destination->path && destination->output.file)
             fclose(destination->output.file);
         if (destination->path && destination->is_new && stat(destination->path, &file) == 0 && !file.st_size)

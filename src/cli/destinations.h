@@ -22,6 +22,7 @@ struct destination {
     const char *path; /* NULL for a standard stream */
     const struct format *format;
     struct output output;
+    struct series_memory series;
     bool is_new, is_started, has_samples;
     int failure; /* an errno */
 };
@@ -37,6 +38,9 @@ struct destinations {
 int destinations_open(struct arguments *arguments, enum verb verb, FILE *by_default, struct destinations *destinations,
                       struct hwtally_error *error);
 bool destinations_reach(const struct destinations *destinations, const FILE *stream);
+/* Adds the metrics that their formats need. */
+int destinations_extend_request(const struct destinations *destinations, struct arena *arena, const char **request,
+                                struct hwtally_error *error);
 /* On standard error. */
 int destinations_add_table(struct destinations *destinations, struct arena *arena, struct hwtally_error *error);
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/destinations.h"
 #include "cli/signals.h"
+#include "measure/describe.h"
 #include "measure/repeat.h"
 #include "measure/request.h"
 #include "output/terminal.h"
@@ -88,6 +89,11 @@ static int open_destinations(struct measurement *run, const char *per)
     TRY(request_parse_keys(per, &arguments->arena, &keys, &run->error));
     TRY(destinations_open(arguments, run->plan->verb, is_record && !run->results.command ? stdout : stderr,
                           destinations, &run->error));
+    if (run->results.period_ns && keys & PER_WITHIN_PROGRAM && destinations->count == 1 &&
+        destinations->at[0].format == &perf_format)
+        return FAIL(&run->error, HWTALLY_ERROR_INVALID, "Leave out -I or -x, or add an output such as -o run.json.",
+                    "--per %s is known only at the end, and -I with -x writes only the intervals",
+                    request_key_name(keys & PER_WITHIN_PROGRAM));
     bool has_table = destinations_reach(destinations, stderr) ||
                      (destinations->at[0].format == &table_format && !destinations->at[0].path);
     if (!has_table && launcher_find().rank < 0 && (is_record || (destinations->recording && destinations->count == 1)))
@@ -118,10 +124,11 @@ static int prepare(struct measurement *run)
     TRY(setup_open(arguments, &run->tally, &run->error));
     TRY(setup_request(arguments, run->plan->default_metrics, &request, &run->error));
     TRY(open_destinations(run, options.per));
+    TRY(destinations_extend_request(&run->destinations, &arguments->arena, &request, &run->error));
     options.recording = run->destinations.recording;
     TRY(hwtally_query_new(run->tally, request, &options, &run->query, &run->error));
     run->results.passes = hwtally_query_passes_left(run->query);
-    return 0;
+    return describe_query(run->query, &run->results) ? 0 : FAIL_NO_MEMORY(&run->error);
 }
 
 /* ---- Running ---- */

@@ -58,6 +58,7 @@ static int report(struct arguments *arguments, struct report_run *run)
     TRY(setup_open(arguments, &run->tally, &run->error));
     TRY(read_options(arguments, &options, &run->error));
     TRY(destinations_open(arguments, VERB_REPORT, stdout, &run->destinations, &run->error));
+    TRY(destinations_extend_request(&run->destinations, &arguments->arena, &options.more_metrics, &run->error));
     TRY(hwtally_report_new(run->tally, (const char *const *)arguments->operands, &options, &run->report, &run->error));
     TRY(write_samples(arguments, run));
     return destinations_write(&run->destinations, &(struct document){.results = &run->report->results}, &run->error);
