@@ -162,7 +162,7 @@ static void put_part(const struct output *output, const struct pivot_part *part)
     } fields[] = {
         {"host", "", NULL, LEVEL_ALL},         {"rank", "rank", NULL, LEVEL_ALL},
         {"process_name", "", "pid", LEVEL_PROCESS}, {"thread_name", "", "tid", LEVEL_ALL},
-        {"cpu", "CPU", NULL, LEVEL_ALL},       {"region", "own=", NULL, LEVEL_ALL},
+        {"cpu", "CPU", NULL, LEVEL_ALL},
     };
     const char *between = output->separator[0] == ':' ? "|" : ":";
     size_t count = 0;
@@ -172,7 +172,7 @@ static void put_part(const struct output *output, const struct pivot_part *part)
         const struct hwtally_scope_entry *id = fields[i].id ? scope_find(part->scope, fields[i].id) : NULL;
         if (!entry || (fields[i].only && fields[i].only != part->level))
             continue;
-        bool needs_apostrophe = entry->text && !*fields[i].before && (looks_like_formula(entry->text) || !*entry->text);
+        bool needs_apostrophe = entry->text && (looks_like_formula(entry->text) || !entry->text[strspn(entry->text, " ")]);
         fprintf(output->file, "%s%s", count++ ? between : needs_apostrophe ? "'" : "", fields[i].before);
         if (entry->text)
             put_name(output, entry->text);
@@ -180,6 +180,10 @@ static void put_part(const struct output *output, const struct pivot_part *part)
             fprintf(output->file, "%.0f", entry->number);
         if (id)
             fprintf(output->file, "-%.0f", id->number);
+    }
+    if (part->region) {
+        fprintf(output->file, "%sown=", count++ ? between : "");
+        put_name(output, part->region);
     }
     fprintf(output->file, "%s%s", count ? "" : "all", output->separator);
 }

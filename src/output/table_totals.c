@@ -111,7 +111,7 @@ static struct grid_cell aside_cell(struct totals *totals, const struct pivot_ent
         return (struct grid_cell){grid_text(&totals->grid, "%s", rate.number), rate.unit, 0};
     }
     if (results->runs <= 1 && entry_spread(totals->pivot, entry, OVER_SAMPLES, "max"))
-        return (struct grid_cell){.number = "mean"};
+        return (struct grid_cell){.number = "(mean)"};
     return deviation_cell(totals, entry);
 }
 

@@ -208,7 +208,7 @@ static void format_number(double number, bool may_be_whole, struct quantity *qua
     double size = fabs(number);
     char digits[32];
 
-    if (size >= 1e18 || (size < 1e-3 && size != 0))
+    if (size >= 1e18 || (size < 1e-4 && size != 0))
         snprintf(digits, sizeof digits, "%.3e", number);
     else if (size == 0 || (may_be_whole && number == (double)(int64_t)number))
         snprintf(digits, sizeof digits, "%.0f", size == 0 ? 0 : number);
@@ -252,12 +252,13 @@ static const struct scale *scale_of(const char *unit)
 
 struct quantity quantity_of(double number, const char *unit)
 {
+    const double rounding = 0.05; /* so that nothing reads "1000.0 ms" */
     const struct scale *scale = scale_of(unit);
     struct quantity quantity;
     size_t step = 0;
 
     if (scale)
-        for (number /= scale->smallest; fabs(number) >= scale->step && scale->names[step + 1]; step++)
+        for (number /= scale->smallest; fabs(number) >= scale->step - rounding && scale->names[step + 1]; step++)
             number /= scale->step;
     format_number(number, step == 0, &quantity);
     quantity.unit = scale ? scale->names[step] : "";
