@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import VALIDATORS, read_document, watched
+from output.reading import shape
 
 WORD = watched(0)
 COUNTED = ["-e", f"{WORD},cs:u,task-clock", "--define", f"third=`{WORD}` / 3"]
@@ -55,12 +56,6 @@ def test_one_cause_is_explained_once(hwtally):
     table = hwtally.run("stat", "-e", "duration,cs:u,migrations:u,cs:u.per_second", "true").stderr
     assert table.count("always read 0") == 1
     assert "not measured: cs:u, migrations:u, cs:u.per_second" in table
-
-
-def shape(line, separator):
-    """A line of `-x` with its numbers reduced to how they are written."""
-    return [re.sub(r"^[KMG]/", "/", re.sub(r"\d", "0", re.sub(r"^(CPU)?\d+", r"\g<1>1", cell)))
-            for cell in line.split(separator)]
 
 
 @pytest.mark.parametrize("options", [[], ["-r", "3"]])
