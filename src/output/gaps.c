@@ -29,7 +29,8 @@ void gaps_write(FILE *file, const struct series_memory *series)
         const struct note *note = &series->notes.all.at[i];
         fputs("hwtally: warning: ", file);
         if (note->status)
-            fprintf(file, "%s cells in ", status_has_number(note->status) ? hwtally_status_name(note->status) : "empty");
+            fprintf(file, "%s cells in ",
+                    status_has_number(note->status) ? hwtally_status_name(note->status) : "empty");
         for (size_t k = 0; k < note->names.count && k < MOST_NAMES; k++) {
             fputs(k ? ", " : "", file);
             terminal_put(file, note->names.at[k]);

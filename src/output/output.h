@@ -19,8 +19,8 @@ struct output {
     FILE *file;
     const char *separator; /* of perf's format */
     bool in_colour;
-    unsigned width;     /* of a terminal; 0 for anything else */
-    bool shows_samples; /* a table does so only when asked to */
+    unsigned width;               /* of a terminal; 0 for anything else */
+    bool shows_samples;           /* a table does so only when asked to */
     struct series_memory *series; /* needed for samples */
 };
 

@@ -12,11 +12,11 @@ static const struct field {
     const char *key, *heading;
     enum level only; /* LEVEL_ALL for any */
 } fields[LABEL_FIELDS] = {
-    {"host", "host", LEVEL_ALL},          {"rank", "rank", LEVEL_ALL},
-    {"process", "process", LEVEL_ALL},    {"process_name", "name", LEVEL_PROCESS},
-    {"pid", "pid", LEVEL_PROCESS},        {"thread", "thread", LEVEL_ALL},
-    {"thread_name", "name", LEVEL_ALL},   {"thread_label", "label", LEVEL_ALL},
-    {"tid", "tid", LEVEL_ALL},            {"cpu", "cpu", LEVEL_ALL},
+    {"host", "host", LEVEL_ALL},        {"rank", "rank", LEVEL_ALL},
+    {"process", "process", LEVEL_ALL},  {"process_name", "name", LEVEL_PROCESS},
+    {"pid", "pid", LEVEL_PROCESS},      {"thread", "thread", LEVEL_ALL},
+    {"thread_name", "name", LEVEL_ALL}, {"thread_label", "label", LEVEL_ALL},
+    {"tid", "tid", LEVEL_ALL},          {"cpu", "cpu", LEVEL_ALL},
 };
 
 static const char *field_text(const struct field *field, const struct pivot_part *place, char number[NUMBER_TEXT_SIZE])

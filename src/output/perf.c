@@ -160,8 +160,10 @@ static void put_part(const struct output *output, const struct pivot_part *part)
         const char *key, *before, *id;
         enum level only;
     } fields[] = {
-        {"host", "", NULL, LEVEL_ALL},         {"rank", "rank", NULL, LEVEL_ALL},
-        {"process_name", "", "pid", LEVEL_PROCESS}, {"thread_name", "", "tid", LEVEL_ALL},
+        {"host", "", NULL, LEVEL_ALL},
+        {"rank", "rank", NULL, LEVEL_ALL},
+        {"process_name", "", "pid", LEVEL_PROCESS},
+        {"thread_name", "", "tid", LEVEL_ALL},
         {"cpu", "CPU", NULL, LEVEL_ALL},
     };
     const char *between = output->separator[0] == ':' ? "|" : ":";
@@ -172,7 +174,8 @@ static void put_part(const struct output *output, const struct pivot_part *part)
         const struct hwtally_scope_entry *id = fields[i].id ? scope_find(part->scope, fields[i].id) : NULL;
         if (!entry || (fields[i].only && fields[i].only != part->level))
             continue;
-        bool needs_apostrophe = entry->text && (looks_like_formula(entry->text) || !entry->text[strspn(entry->text, " ")]);
+        bool needs_apostrophe =
+            entry->text && (looks_like_formula(entry->text) || !entry->text[strspn(entry->text, " ")]);
         fprintf(output->file, "%s%s", count++ ? between : needs_apostrophe ? "'" : "", fields[i].before);
         if (entry->text)
             put_name(output, entry->text);

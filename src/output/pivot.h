@@ -22,9 +22,9 @@ struct pivot_part {
     size_t number; /* from 0, in the order in which they were first seen */
     enum level level;
     const struct hwtally_scope *scope; /* of its first row, which may be that of one of its regions */
-    const char *region; /* its path, or NULL */
-    const char *name;   /* the end of the path, after its parent's */
-    unsigned depth;     /* 1 for an outermost region */
+    const char *region;                /* its path, or NULL */
+    const char *name;                  /* the end of the path, after its parent's */
+    unsigned depth;                    /* 1 for an outermost region */
     struct pivot_part *parent, *first_child, *last_child, *next, *outside;
     struct map regions; /* by path */
 };

@@ -98,9 +98,9 @@ static void add_plain(struct parts *parts, bool sticks)
     const char *name = parts->metric->name;
     bool needs_unit = unit_needs_words(first) && !pivot_overall(parts->metric, NULL); /* else the total has it */
     struct grid_cell *cells = grid_add_column(
-        &parts->grid, (struct grid_column){.heading = needs_unit ? grid_text(&parts->grid, "%s (%s)", name, first->unit)
-                                                                 : name,
-                                           .sticks = sticks});
+        &parts->grid,
+        (struct grid_column){.heading = needs_unit ? grid_text(&parts->grid, "%s (%s)", name, first->unit) : name,
+                             .sticks = sticks});
     struct grid_cell *spreads = parts->pivot->results->runs > 1 ? add_beside(parts, "spread", ALWAYS) : NULL;
 
     for (size_t i = 0; cells && i < parts->entries.count; i++) {

@@ -16,7 +16,7 @@ def folds(text, corner):
 
 def column(text, corner, heading, after=None):
     """The cells under a heading, or under the one that follows the heading `after`."""
-    pattern = (rf"  {re.escape(after)}(?: \[\d+\])?" if after else "") + rf"  +{re.escape(heading)}(?: \[\d+\])?(?=  |$)"
+    pattern = "".join(rf"  +{re.escape(name)}(?: \[\d+\])?" for name in (after, heading) if name) + "(?=  |$)"
     (lines, found), = [(lines, found) for lines in folds(text, corner) if (found := re.search(pattern, lines[0]))]
     return [re.split(r"  +", line[:found.end()].strip())[-1] for line in lines[1:]]
 

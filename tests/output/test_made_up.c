@@ -5,8 +5,14 @@
 #include "output/output.h"
 #include "support/support.h"
 
-#define NUMBER(key, number) {key, NULL, number}
-#define TEXT(key, text) {key, text, 0}
+#define NUMBER(key, number)                                                                                            \
+    {                                                                                                                  \
+        key, NULL, number                                                                                              \
+    }
+#define TEXT(key, text)                                                                                                \
+    {                                                                                                                  \
+        key, text, 0                                                                                                   \
+    }
 #define SCOPE(...)                                                                                                     \
     scope_make(&arena, (struct hwtally_scope_entry[]){__VA_ARGS__},                                                    \
                sizeof((struct hwtally_scope_entry[]){__VA_ARGS__}) / sizeof(struct hwtally_scope_entry))

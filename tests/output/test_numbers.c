@@ -35,9 +35,11 @@ static void check(double number)
 
 static void check_around(double number)
 {
+    double below = number, above = number;
+
     check(number);
     check(-number);
-    for (double below = number, above = number, steps = 0; steps < 12; steps++) { /* NOLINT(cert-flp30-c) */
+    for (int step = 0; step < 12; step++) {
         check(below = nextafter(below, 0));
         check(above = nextafter(above, INFINITY));
     }

@@ -1,10 +1,9 @@
 /* named.c: regions and threads whose names, calls and page faults are known.
  *
- *     named tree          three threads, labelled worker-thread#0 to #2. Thread K, from 1, touches 100 pages in `solve`,
- *                         and K * 1000 in ten calls of `halo/x` inside it. It sleeps 0.2 s there if K is 2.
- *     named as NAME...    the process and a thread take the first name, and the thread marks a region for each
- *     named many N        N regions, r0 and on
- *     named idle          a region in the main thread, while another does all the work
+ *     named tree          three threads, labelled worker-thread#0 to #2. Thread K, from 1, touches 100 pages in
+ * `solve`, and K * 1000 in ten calls of `halo/x` inside it. It sleeps 0.2 s there if K is 2. named as NAME...    the
+ * process and a thread take the first name, and the thread marks a region for each named many N        N regions, r0
+ * and on named idle          a region in the main thread, while another does all the work
  */
 #include <hwtally.h>
 #include <pthread.h>
