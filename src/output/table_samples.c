@@ -58,8 +58,9 @@ static bool add_column(struct live_table *table, struct notes *notes, const stru
     if (column.note)
         text_append(name, sizeof name, " [%zu]", column.note);
     column.width = *quantity_of(0, value->unit).unit || !*value->unit ? SCALED_WIDTH : COUNT_WIDTH;
-    column.width = terminal_width(name) > column.width ? terminal_width(name) : column.width;
-    table->name_width = terminal_width(name) > table->name_width ? terminal_width(name) : table->name_width;
+    size_t width = terminal_width(name);
+    column.width = width >= column.width ? width + 1 : column.width;
+    table->name_width = width > table->name_width ? width : table->name_width;
     return (column.name = arena_string(&notes->arena, name)) && LIST_PUSH(&notes->arena, &table->columns, column);
 }
 
