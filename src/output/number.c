@@ -77,23 +77,31 @@ static struct decimal round_by_printf(double size)
     return decimal;
 }
 
+#ifdef __SIZEOF_INT128__
+__extension__ typedef unsigned __int128 wide;
+
+static wide times_power_of_ten(uint64_t integer, int power)
+{
+    return (wide)integer * powers_of_ten[power / 2] * powers_of_ten[power - power / 2];
+}
+#endif
+
 /* A double is a 53-bit integer over a power of two. In the usual range its product with the power of ten that leaves
  * 15 digits fits 128 bits, so the rounding is exact: to the nearest, and a tie to the even. */
 static struct decimal round_to_digits(double size)
 {
 #ifdef __SIZEOF_INT128__
-    __extension__ typedef unsigned __int128 wide;
     uint64_t bits;
 
-    if (size < 1e-4 || size >= 1e15)
+    if (size < 1e-7 || size >= 1e15)
         return round_by_printf(size);
     memcpy(&bits, &size, sizeof bits);
     uint64_t integer = (bits & ((UINT64_C(1) << FRACTION_BITS) - 1)) | UINT64_C(1) << FRACTION_BITS;
     int power = (int)(bits >> FRACTION_BITS) - EXPONENT_BIAS, shift = FRACTION_BITS - power;
-    int exponent = (power * 1233 + 5 * 4096) / 4096 - 5; /* rounded down: right, or one too low */
-    wide scaled = (wide)integer * powers_of_ten[DIGITS - 1 - exponent];
+    int exponent = (power * 1233 + 8 * 4096) / 4096 - 8; /* rounded down: right, or one too low */
+    wide scaled = times_power_of_ten(integer, DIGITS - 1 - exponent);
     if (scaled >> shift >= powers_of_ten[DIGITS])
-        scaled = (wide)integer * powers_of_ten[DIGITS - 1 - ++exponent];
+        scaled = times_power_of_ten(integer, DIGITS - 1 - ++exponent);
     uint64_t digits = (uint64_t)((scaled + ((wide)1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift);
     return digits == powers_of_ten[DIGITS] ? (struct decimal){digits / 10, exponent + 1}
                                            : (struct decimal){digits, exponent};

@@ -66,7 +66,7 @@ static void random_numbers_are_written_as_printf_does(void **state)
         double any;
         memcpy(&any, &bits, sizeof any);
         check(any);
-        check(ldexp((double)(draw() >> 11), (int)(draw() % 80) - 72)); /* across the whole range that avoids printf */
+        check(ldexp((double)(draw() >> 11), (int)(draw() % 90) - 82)); /* across the whole range that avoids printf */
         check((double)(draw() >> (draw() % 64)));
         check((double)(draw() % 1000000000000) / 1e9);
     }
