@@ -183,6 +183,23 @@ int query_prepare_pass(struct hwtally_query *query, struct hwtally_error *error)
     return detail_prepare_pass(query, error);
 }
 
+static int begin_legs(struct hwtally_query *query, size_t *begun, struct hwtally_error *error)
+{
+    const struct pass *pass = &query->request.passes[query->pass];
+    struct pass_outcome *outcome = &query->current->stretch.passes[query->pass];
+
+    *outcome = (struct pass_outcome){.began_ns = fast_clock_now_ns(&query->clock)};
+    for (; *begun < pass->legs.count; ++*begun) {
+        const struct leg *leg = &pass->legs.at[*begun];
+        TRY(leg->source->source->begin(leg->open, &query->current->span, outcome->began_ns, error));
+        if (leg->source->source->is_telemetry) /* it comes first, and may have taken a while */
+            outcome->began_ns = fast_clock_now_ns(&query->clock);
+    }
+    if (query->request.is_multiplexed)
+        start_slices(query, outcome->began_ns);
+    return 0;
+}
+
 int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
 {
     struct pass *pass = &query->request.passes[query->pass];
@@ -196,30 +213,23 @@ int query_start_pass(struct hwtally_query *query, struct hwtally_error *error)
         query->current = &query->results[index < query->capacity ? index : index - query->capacity];
         query->current->tag = query->tag;
     }
-    if (query->tally->log)
+    /* A thread's own span must not count the log. Anyone else's is logged once it really counts. */
+    bool logs_first = query->target.kind == HWTALLY_TARGET_THREAD;
+    if (query->tally->log && logs_first)
         query_log(query, 1, "active");
     query->is_active = true;
     query->has_failed_to_begin = false;
     query->lap_pass = query->pass;
     query->lap_began_ns = 0;
 
-    uint64_t now_ns = fast_clock_now_ns(&query->clock);
-    query->current->stretch.passes[query->pass] = (struct pass_outcome){.began_ns = now_ns};
-    for (size_t i = 0; i < pass->legs.count; i++) {
-        const struct leg *leg = &pass->legs.at[i];
-        int code = leg->source->source->begin(leg->open, &query->current->span, now_ns, error);
-        if (code) {
-            query_cancel_pass(query, i);
-            return code;
-        }
-        if (leg->source->source->is_telemetry) /* it comes first, and may have taken a while */
-            now_ns = query->current->stretch.passes[query->pass].began_ns = fast_clock_now_ns(&query->clock);
-    }
-    if (query->request.is_multiplexed)
-        start_slices(query, now_ns);
-    int code = query->options.flags & HWTALLY_STRICT ? check_opened_strictly(query, error) : 0;
+    size_t begun = 0;
+    int code = begin_legs(query, &begun, error);
+    if (query->tally->log && !logs_first)
+        query_log(query, 1, "active");
+    if (!code && query->options.flags & HWTALLY_STRICT)
+        code = check_opened_strictly(query, error);
     if (code)
-        query_cancel_pass(query, pass->legs.count);
+        query_cancel_pass(query, begun);
     return code;
 }
 
