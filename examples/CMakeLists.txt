@@ -4,8 +4,20 @@ target_link_libraries(phases PRIVATE Threads::Threads)
 add_executable(query query.c)
 target_link_libraries(query PRIVATE hwtally::hwtally)
 
-set_target_properties(phases query PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+add_executable(regions regions.c)
+target_link_libraries(regions PRIVATE hwtally::hwtally Threads::Threads)
+
+set_target_properties(phases query regions PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
 add_executable(tracker tracker.c)
 target_link_libraries(tracker PRIVATE hwtally::hwtally)
 set_target_properties(tracker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+# Users and the tests build this one with mpicc. It is here so that the linter knows how.
+if(CMAKE_EXPORT_COMPILE_COMMANDS)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
+if(TARGET MPI::MPI_C)
+  add_executable(mpi_regions EXCLUDE_FROM_ALL mpi_regions.c)
+  target_link_libraries(mpi_regions PRIVATE hwtally::hwtally MPI::MPI_C)
+endif()

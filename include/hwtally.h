@@ -464,6 +464,51 @@ HWTALLY_API void hwtally_region_end(const char *name);
 HWTALLY_API uint64_t hwtally_region_enter(const char *name);
 HWTALLY_API void hwtally_region_leave(uint64_t token);
 
+/* The same, for a name of `length` bytes that needs no terminator. */
+HWTALLY_API void hwtally_region_begin_sized(const char *name, size_t length);
+HWTALLY_API void hwtally_region_end_sized(const char *name, size_t length);
+
+/* HWTALLY_REGION("name"); is a region from there to the end of the block, however that is left, but for longjmp.
+ * It is a declaration. In C it needs the cleanup attribute, and is not defined for a compiler without that. */
+#define HWTALLY_JOIN_(a, b) a##b
+#define HWTALLY_GUARD_NUMBER_(number) HWTALLY_JOIN_(hwtally_guard_, number)
+#ifdef __COUNTER__
+#define HWTALLY_GUARD_ HWTALLY_GUARD_NUMBER_(__COUNTER__)
+#else
+#define HWTALLY_GUARD_ HWTALLY_GUARD_NUMBER_(__LINE__)
+#endif
+
+#if defined(__cplusplus) && __cplusplus >= 201103L
+class hwtally_region_guard
+{
+  public:
+#if __cplusplus >= 202002L
+    [[nodiscard]] /* one without a name would end at once */
+#endif
+    explicit hwtally_region_guard(const char *name) noexcept
+        : token_(hwtally_region_enter(name))
+    {
+    }
+    ~hwtally_region_guard()
+    {
+        hwtally_region_leave(token_);
+    }
+    hwtally_region_guard(const hwtally_region_guard &) = delete;
+    hwtally_region_guard &operator=(const hwtally_region_guard &) = delete;
+
+  private:
+    uint64_t token_;
+};
+#define HWTALLY_REGION(...) const ::hwtally_region_guard HWTALLY_GUARD_((__VA_ARGS__))
+#elif defined(__GNUC__)
+__attribute__((unused)) static __inline__ void hwtally_guard_leave_(const uint64_t *token)
+{
+    hwtally_region_leave(*token);
+}
+#define HWTALLY_REGION(name)                                                                                           \
+    __attribute__((cleanup(hwtally_guard_leave_), unused)) const uint64_t HWTALLY_GUARD_ = hwtally_region_enter(name)
+#endif
+
 /* Labels the calling thread KIND-thread#N, as in "worker-thread#3", for names to pick it by. */
 HWTALLY_API int hwtally_label_thread(const char *label, struct hwtally_error *error);
 
