@@ -57,6 +57,15 @@ target_link_options(hwtally PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOUR
 set_target_properties(hwtally PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hwtally.map)
 
+# What NVTX loads into a program. It shares the one libhwtally with the program's own regions, and is never unloaded,
+# since NVTX keeps its functions.
+add_library(hwtally-nvtx MODULE inject/nvtx.c inject/nvtx_ranges.c inject/nvtx_text.c)
+target_include_directories(hwtally-nvtx PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(hwtally-nvtx PRIVATE hwtally Threads::Threads)
+target_link_options(hwtally-nvtx PRIVATE LINKER:-z,now LINKER:-z,nodelete)
+set_target_properties(hwtally-nvtx PROPERTIES C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN/..
+  BUILD_WITH_INSTALL_RPATH ON LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:hwtally>/hwtally)
+
 add_executable(hwtally_cli ${cli_sources})
 target_link_libraries(hwtally_cli PRIVATE hwtally_core hwtally_http)
 target_link_options(hwtally_cli PRIVATE LINKER:-z,now)

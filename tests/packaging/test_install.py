@@ -45,6 +45,13 @@ def test_with_find_package_from_cpp(prefix, tmp_path):
     assert run(tmp_path / "build" / "user") == "partial\n"
 
 
+def test_nvtx_finds_the_library_beside_it(prefix):
+    command = prefix / "bin" / "hwtally"
+    injected = run(command, "stat", "--per", "region", "--", "printenv", "NVTX_INJECTION64_PATH").strip()
+    assert injected.startswith(str(prefix)) and f"libhwtally.so.0 => {prefix}" in run("ldd", injected)
+    assert run("nm", "-D", "--defined-only", injected).split()[2:] == ["InitializeInjectionNvtx2"]
+
+
 def test_the_library_exports_the_header_and_nothing_else():
     declared = re.findall(r"^HWTALLY_API [^(]*\b(hwtally_\w+)\(", (ROOT / "include" / "hwtally.h").read_text(), re.M)
     exported = re.findall(r" [A-Z] (\w+)@@", run("nm", "-D", "--defined-only", BUILD / "lib" / "libhwtally.so"))
@@ -56,4 +63,5 @@ def test_the_deb_holds_a_command_that_works(tmp_path):
     deb, = tmp_path.glob("hwtally_*.deb")
     assert "libc6" in run("dpkg-deb", "--field", deb, "Depends")
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
+    assert {"libhwtally-nvtx.so", "hwtally.f90"} <= {path.name for path in (tmp_path / "root").rglob("*")}
     assert "instructions / cycles" in run(tmp_path / "root/usr/bin/hwtally", "list", "ipc", cwd=tmp_path)
