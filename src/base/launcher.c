@@ -6,15 +6,18 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-/* The innermost launcher first: Slurm's numbers are those of mpirun or torchrun itself when it has started them. */
+/* The innermost launcher first: srun may start mpirun, and either may start one torchrun on each machine. A RANK with
+ * no sign of who set it comes late, since a container may give the same one to all that runs in it. */
 static const struct {
-    const char *rank, *counts[3], *launch;
+    const char *rank, *only_with, *counts[3], *launch;
 } launchers[] = {
-    {"OMPI_COMM_WORLD_RANK", {"OMPI_COMM_WORLD_SIZE"}, "PMIX_NAMESPACE"},
-    {"RANK", {"WORLD_SIZE"}, "TORCHELASTIC_RUN_ID"},
-    {"PMI_RANK", {"PMI_SIZE"}, NULL},
-    {"PMIX_RANK", {"SLURM_STEP_NUM_TASKS"}, "PMIX_NAMESPACE"},
-    {"SLURM_PROCID", {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, "SLURM_STEP_ID"},
+    {"RANK", "TORCHELASTIC_RUN_ID", {"WORLD_SIZE"}, "TORCHELASTIC_RUN_ID"},
+    {"OMPI_COMM_WORLD_RANK", NULL, {"OMPI_COMM_WORLD_SIZE"}, "PMIX_NAMESPACE"},
+    {"RANK", "LOCAL_RANK", {"WORLD_SIZE"}, NULL},
+    {"PMI_RANK", NULL, {"PMI_SIZE"}, NULL},
+    {"PMIX_RANK", NULL, {"SLURM_STEP_NUM_TASKS"}, "PMIX_NAMESPACE"},
+    {"RANK", NULL, {"WORLD_SIZE"}, NULL},
+    {"SLURM_PROCID", NULL, {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}, "SLURM_STEP_ID"},
 };
 
 static const char *first_variable(const char *const *names)
@@ -49,6 +52,8 @@ struct launcher launcher_find(void)
     struct launcher found = {.rank = -1, .job = first_variable(jobs)};
 
     for (size_t i = 0; found.rank < 0 && i < COUNT_OF(launchers); i++) {
+        if (launchers[i].only_with && !getenv(launchers[i].only_with))
+            continue;
         found.rank = number_in((const char *[]){launchers[i].rank, NULL}, -1);
         if (text_equal(launchers[i].rank, "SLURM_PROCID") && is_batch_script())
             found.rank = -1;
