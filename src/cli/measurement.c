@@ -219,7 +219,7 @@ static int report(struct measurement *run)
                           ? "the first run was cut short; the values are of what it did until then"
                           : "the repeats were cut short; the values are those of the runs before that"));
     else if (run->statuses_differ)
-        TRY(warn(run, "the runs ended with different exit statuses; check that they did the same work"));
+        TRY(warn(run, REPEATS_STATUSES_DIFFER));
     if (run->plan->runs > 1 && !repeats_finish(&run->repeats, &run->results))
         return FAIL_NO_MEMORY(&run->error);
     struct document document = {

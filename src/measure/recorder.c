@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/launcher.h"
+#include "base/text.h"
 
 struct origin origin_find(struct arena *arena)
 {
@@ -25,14 +26,36 @@ struct origin origin_find(struct arena *arena)
     return origin;
 }
 
-static bool add_definition(struct request *request, const struct ingredient *ingredient)
+static bool has_channel(const struct recording *recording, const char *identity)
+{
+    for (size_t i = 0; i < recording->channels.count; i++)
+        if (text_equal(recording->channels.at[i].identity, identity))
+            return true;
+    return false;
+}
+
+/* Why the recording will not hold a counter that the item asked for; ok if it will, or if the cause lies elsewhere. */
+static struct condition why_not_held(const struct request *request, const struct item *item, const char *identity)
+{
+    size_t position;
+
+    if (!identity || !map_get_index(&request->counter_positions, identity, &position))
+        return (struct condition){0};
+    if (!status_has_number(request->counters.at[position].offer.condition.status))
+        return request->counters.at[position].offer.condition;
+    bool had_no_slot = item->condition.status == HWTALLY_STATUS_NOT_COUNTED && !item->selection.place.has_rank &&
+                       !item->selection.place.layout && !has_channel(&request->recording, identity);
+    return had_no_slot ? item->condition : (struct condition){0};
+}
+
+static bool add_definition(struct request *request, const struct item *item, const struct ingredient *ingredient)
 {
     struct recorded_metric recorded = {*ingredient->metric,
                                        ingredient->metric->source ? ingredient->metric->source->source->name : NULL};
     struct metric *metric = &recorded.metric;
-    size_t position;
+    struct condition not_held = why_not_held(request, item, metric->identity);
 
-    metric->absent = ingredient->absent;
+    metric->absent = not_held.status ? not_held : ingredient->absent;
     metric->variant_count = ingredient->formula != NULL;
     if (ingredient->formula &&
         !(metric->variants =
@@ -42,9 +65,6 @@ static bool add_definition(struct request *request, const struct ingredient *ing
         metric->cycles_active = metric->cycles_active ? metric->cycles_active : metric->block->cycles_active;
         metric->cycles_elapsed = metric->cycles_elapsed ? metric->cycles_elapsed : metric->block->cycles_elapsed;
     }
-    if (metric->identity && map_get_index(&request->counter_positions, metric->identity, &position) &&
-        !status_has_number(request->counters.at[position].offer.condition.status))
-        metric->absent = request->counters.at[position].offer.condition;
     return LIST_PUSH(request->arena, &request->recording.metrics, recorded);
 }
 
@@ -62,7 +82,7 @@ static bool add_definitions(struct request *request)
             /* One name may be had from several sources, and is then kept for each. */
             const char *key = arena_format(&scratch, "%p %s", (const void *)ingredient->metric->source, name);
             stored = key && (ingredient->metric->length || map_get(&seen, key) ||
-                             (map_put(&seen, &scratch, key, key) && add_definition(request, ingredient)));
+                             (map_put(&seen, &scratch, key, key) && add_definition(request, item, ingredient)));
         }
     }
     arena_free(&scratch);

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "model/results.h"
 
+#define REPEATS_STATUSES_DIFFER "the runs ended with different exit statuses; check that they did the same work"
+
 /* Zero it, and set the arena. */
 struct repeats {
     struct arena *arena;

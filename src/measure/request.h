@@ -116,7 +116,7 @@ int request_schedule(struct request *request, struct hwtally_error *error);
 int request_add_rows(struct request *request, const struct recording *recording, struct hwtally_error *error);
 /* The channel whose CPUs or GPUs the item has a value for each of, if that is wanted; or NULL. */
 const struct recorded_channel *request_spots_of(const struct request *request, const struct item *item,
-                                                const struct binding *bindings);
+                                                const struct recording *recording, const struct binding *bindings);
 enum {
     SPOT_MOST_KEYS = 4
 };

@@ -1,13 +1,35 @@
 /* rows.c: the values that a request is known to have before it runs: totals, and those of each CPU and GPU. */
 #include "measure/binder.h"
 
+/* What could not be counted has a row for each of the CPUs on which something else was. */
+static const struct recorded_channel *cpus_of_uncounted(const struct compiled *compiled,
+                                                        const struct recording *recording)
+{
+    bool is_of_cpus = false;
+
+    for (size_t i = 0; i < compiled->ingredient_count; i++) {
+        const struct metric *metric = compiled->ingredients[i].metric;
+        if (metric->length)
+            continue;
+        if (metric->block ? metric->owner != OWNER_THREAD : compiled->ingredients[i].absent.status != 0)
+            return NULL;
+        is_of_cpus |= metric->block != NULL;
+    }
+    for (size_t i = 0; is_of_cpus && recording->target == HWTALLY_TARGET_SYSTEM && i < recording->channels.count; i++)
+        if (recording->channels.at[i].layout == LAYOUT_CPUS)
+            return &recording->channels.at[i];
+    return NULL;
+}
+
 const struct recorded_channel *request_spots_of(const struct request *request, const struct item *item,
-                                                const struct binding *bindings)
+                                                const struct recording *recording, const struct binding *bindings)
 {
     const struct recorded_channel *spots = NULL;
 
-    if (item->compiled.spans_instances || !status_has_number(item->condition.status))
+    if (item->compiled.spans_instances)
         return NULL;
+    if (!status_has_number(item->condition.status))
+        return request->keys & PER_CPU ? cpus_of_uncounted(&item->compiled, recording) : NULL;
     for (size_t i = 0; i < item->compiled.input_count; i++) {
         if (item->compiled.inputs[i].counter->length)
             continue;
@@ -100,7 +122,8 @@ int request_add_rows(struct request *request, const struct recording *recording,
         const struct item *item = &request->items.at[i];
         const struct place *place = &item->selection.place;
         binder_bind(&binder, &item->compiled, item->bindings);
-        const struct recorded_channel *spots = place->layout ? NULL : request_spots_of(request, item, item->bindings);
+        const struct recorded_channel *spots =
+            place->layout ? NULL : request_spots_of(request, item, recording, item->bindings);
         stored = add_row(request, recording, item, (struct spot){place->layout, place->id});
         for (size_t k = 0; stored && spots && k < spots->instances; k++)
             stored = add_row(request, recording, item, (struct spot){spots->layout, spots->ids[k]});

@@ -188,7 +188,7 @@ static bool note_spot(struct folding *folding, struct seen_spots *seen, const st
            (map_get_index(&seen->positions, key, &position) ||
             (map_put_index(&seen->positions, arena, key, position) &&
              LIST_PUSH(arena, seen, ((struct seen_spot){.spot = spot, .sheet = rank->sheet})))) &&
-           LIST_PUSH(arena, &seen->at[position].parts, part);
+           position < seen->count && LIST_PUSH(arena, &seen->at[position].parts, part);
 }
 
 static bool find_spots(struct folding *folding, struct seen_spots *seen)
@@ -198,8 +198,10 @@ static bool find_spots(struct folding *folding, struct seen_spots *seen)
 
     for (size_t i = 0; stored && i < folding->sheets.count; i++) {
         const struct member *rank = &folding->sheets.ranks.at[i];
-        const struct recorded_channel *spots =
-            place->layout ? NULL : request_spots_of(folding->request->request, folding->item, rank->sheet->bindings);
+        const struct recorded_channel *spots = place->layout
+                                                   ? NULL
+                                                   : request_spots_of(folding->request->request, folding->item,
+                                                                      rank->sheet->of.recording, rank->sheet->bindings);
         if (place->has_rank && place->rank != rank->sheet->of.rank)
             continue;
         if (place->layout)
@@ -335,7 +337,9 @@ static void add_item(struct folding *folding, size_t *row)
     if (item->selection.place.layout) {
         add_spots(folding, row);
     } else if (!status_has_number(item->condition.status) || is_bound_nowhere(folding)) {
-        add_group(folding, folding->groups.at, item->selection.name, row); /* one row says it for all */
+        add_group(folding, folding->groups.at, item->selection.name, row); /* it holds for every thread and rank */
+        if (keys & PER_CPU)
+            add_spots(folding, row);
     } else if (level_of(&item->selection.place)) {
         add_picked(folding, row);
     } else {
