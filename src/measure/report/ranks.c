@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "measure/repeat.h"
 #include "measure/report/report.h"
 #include "store/hwt.h"
 
@@ -132,11 +133,45 @@ static int compare_files(const void *a, const void *b)
                                   : strcmp(x->recording.path, y->recording.path);
 }
 
+/* A launch with fewer ranks than the one before it replaces only some of the files. */
+static bool drop_left_overs(struct hwtally_report *report)
+{
+    const struct recording *newest = NULL, *example = NULL;
+    struct rank_text ranks = {0};
+    size_t kept = 0;
+
+    for (size_t i = 0; i < report->files.count; i++) {
+        const struct recording *recording = &report->files.at[i]->recording;
+        if (recording->origin.rank_count > 0 && (!newest || recording->origin.started > newest->origin.started))
+            newest = recording;
+    }
+    for (size_t i = 0; i < report->files.count; i++) {
+        struct rank_file *file = report->files.at[i];
+        int count = file->recording.origin.rank_count;
+        if (!newest || count <= 0 || count == newest->origin.rank_count) {
+            report->files.at[kept++] = file;
+            continue;
+        }
+        example = example ? example : &file->recording;
+        add_ranks(&ranks, file->rank, file->rank);
+    }
+    size_t dropped = report->files.count - kept;
+    report->files.count = kept;
+    if (!example)
+        return true;
+    close_range(&ranks);
+    report->missing = some_ranks;
+    return report_warn(report,
+                       "%s%s (rank%s %s) %s left over from a launch of %d, and left out, since the newest file is of a "
+                       "launch of %d; give only that launch's files",
+                       example->path, dropped > 1 ? " and others" : "", ranks.count > 1 ? "s" : "", ranks.text,
+                       dropped > 1 ? "are" : "is", example->origin.rank_count, newest->origin.rank_count);
+}
+
 static bool drop_repeats(struct hwtally_report *report)
 {
     size_t kept = 0;
 
-    qsort(report->files.at, report->files.count, sizeof(struct rank_file *), compare_files);
     for (size_t i = 0; i < report->files.count; i++) {
         struct rank_file *file = report->files.at[i], *before = kept ? report->files.at[kept - 1] : NULL;
         if (!before || before->rank != file->rank) {
@@ -194,6 +229,22 @@ static bool name_a_stranger(struct hwtally_report *report)
     return true;
 }
 
+/* A machine's counts include those of the programs on it, so their sum would mean nothing. */
+static int check_targets(const struct hwtally_report *report, struct hwtally_error *error)
+{
+    const struct recording *first = &report->files.at[0]->recording;
+    bool is_of_machine = first->target == HWTALLY_TARGET_SYSTEM;
+
+    for (size_t i = 1; i < report->files.count; i++) {
+        const struct recording *other = &report->files.at[i]->recording;
+        if ((other->target == HWTALLY_TARGET_SYSTEM) != is_of_machine)
+            return FAIL(error, HWTALLY_ERROR_INVALID, "Report them apart.",
+                        "%.300s is of a whole machine and %.300s of one program, so they cannot be added",
+                        (is_of_machine ? first : other)->path, (is_of_machine ? other : first)->path);
+    }
+    return 0;
+}
+
 int report_read_files(struct hwtally_report *report, const char *const *paths, struct hwtally_error *error)
 {
     struct hwtally_error first_failure = {0};
@@ -213,12 +264,15 @@ int report_read_files(struct hwtally_report *report, const char *const *paths, s
             return FAIL_NO_MEMORY(error);
     }
     if (!report->files.count)
-        return FAIL(error, first_failure.code, first_failure.remedy, "%s", first_failure.reason);
+        return FAIL(error, (int)first_failure.code, first_failure.remedy, "%s", first_failure.reason);
     if (first_failure.code)
         report->missing = some_ranks;
-    return number_the_unranked(report) && drop_repeats(report) && name_missing_ranks(report) && name_a_stranger(report)
-               ? 0
-               : FAIL_NO_MEMORY(error);
+    if (!number_the_unranked(report))
+        return FAIL_NO_MEMORY(error);
+    qsort(report->files.at, report->files.count, sizeof(struct rank_file *), compare_files);
+    if (!drop_left_overs(report) || !drop_repeats(report) || !name_missing_ranks(report) || !name_a_stranger(report))
+        return FAIL_NO_MEMORY(error);
+    return check_targets(report, error);
 }
 
 /* ---- What the ranks themselves warned of ---- */
@@ -227,6 +281,18 @@ struct run_warning {
     const char *text;
     struct rank_text ranks;
 };
+
+static bool have_statuses_differed(const struct hwtally_report *report)
+{
+    for (size_t i = 0; i < report->files.count; i++) {
+        const struct rank_file *file = report->files.at[i];
+        const struct run *runs = file->recording.runs.at;
+        for (size_t k = 1; k < file->runs.count; k++)
+            if (runs[file->runs.at[k]].exit_status != runs[file->runs.at[0]].exit_status)
+                return true;
+    }
+    return false;
+}
 
 bool report_gather_warnings(struct hwtally_report *report)
 {
@@ -255,6 +321,6 @@ bool report_gather_warnings(struct hwtally_report *report)
                                                  warning->ranks.text, warning->text)
                                    : report_warn(report, "%s", warning->text);
     }
-    return stored &&
+    return stored && (!have_statuses_differed(report) || report_warn(report, REPEATS_STATUSES_DIFFER)) &&
            (!more || report_warn(report, "there are %zu more warnings; report one file at a time to see them", more));
 }

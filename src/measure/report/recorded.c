@@ -25,12 +25,13 @@ static const struct metric *find_recorded(const struct hwtally_report *report, c
 
 static const struct metric *find_by_identity(const struct hwtally_report *report, const char *identity)
 {
-    const struct recording *recording = &report->files.at[0]->recording;
-
-    for (size_t i = 0; i < recording->metrics.count; i++) {
-        const struct metric *metric = &recording->metrics.at[i].metric;
-        if (metric->identity && text_equal(metric->identity, identity))
-            return metric;
+    for (size_t i = 0; i < report->files.count; i++) {
+        const struct recording *recording = &report->files.at[i]->recording;
+        for (size_t k = 0; k < recording->metrics.count; k++) {
+            const struct metric *metric = &recording->metrics.at[k].metric;
+            if (metric->identity && text_equal(metric->identity, identity))
+                return metric;
+        }
     }
     return NULL;
 }
@@ -76,15 +77,26 @@ static int find(void *self, const char *name, enum search search, struct metric 
     return 0;
 }
 
+static bool is_in_earlier_file(const struct hwtally_report *report, size_t file, const struct recorded_metric *metric)
+{
+    while (file--)
+        if (binder_find(&report->files.at[file]->binder, metric->source, metric->metric.name))
+            return true;
+    return false;
+}
+
 static void list(void *self, struct name_visitor *visitor)
 {
     const struct recorded_source *recorded = self;
-    const struct recording *recording = &recorded->report->files.at[0]->recording;
 
-    for (size_t i = 0; visitor->families & FAMILY_COMMON && i < recording->metrics.count; i++) {
-        const struct recorded_metric *metric = &recording->metrics.at[i];
-        if (metric->source ? text_equal(metric->source, recorded->source.name) : recorded->is_first)
-            visitor->visit(visitor, metric->metric.name);
+    for (size_t i = 0; visitor->families & FAMILY_COMMON && i < recorded->report->files.count; i++) {
+        const struct recording *recording = &recorded->report->files.at[i]->recording;
+        for (size_t k = 0; k < recording->metrics.count; k++) {
+            const struct recorded_metric *metric = &recording->metrics.at[k];
+            if ((metric->source ? text_equal(metric->source, recorded->source.name) : recorded->is_first) &&
+                !is_in_earlier_file(recorded->report, i, metric))
+                visitor->visit(visitor, metric->metric.name);
+        }
     }
 }
 
@@ -132,11 +144,35 @@ static bool describe_host(struct hwtally_report *report, struct host *host, cons
     return stored;
 }
 
+static const char *formula_of(const struct metric *metric)
+{
+    return metric && metric->variant_count && !metric->absent.status ? metric->variants[0].formula : NULL;
+}
+
+/* One formula is applied to all ranks. The first difference is enough to show that they were not measured alike. */
+static bool name_a_rival_definition(struct hwtally_report *report)
+{
+    for (size_t i = 1; i < report->files.count; i++) {
+        const struct recording *recording = &report->files.at[i]->recording;
+        for (size_t k = 0; k < recording->metrics.count; k++) {
+            const struct recorded_metric *own = &recording->metrics.at[k];
+            const char *formula = formula_of(&own->metric);
+            const char *used = formula ? formula_of(find_recorded(report, own->source, own->metric.name)) : NULL;
+            if (used && !text_equal(used, formula))
+                return report_warn(report,
+                                   "%s defines %s as %.200s, and an earlier rank as %.200s; all ranks get the "
+                                   "earlier formula, unless --define gives another",
+                                   recording->path, own->metric.name, formula, used);
+        }
+    }
+    return true;
+}
+
 int report_open_context(struct hwtally_report *report, struct hwtally *live, struct hwtally_error *error)
 {
     struct hwtally_options options = {.size = sizeof options, .flags = HWTALLY_NO_USER_CATALOGS};
     struct source_list sources = {0};
-    bool stored = true;
+    bool stored = name_a_rival_definition(report);
 
     TRY(context_open(&options, (const struct source *const[]){NULL}, &report->tally, error));
     for (size_t i = 0; stored && i < live->catalog.source_count; i++)
