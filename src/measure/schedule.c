@@ -177,11 +177,24 @@ static int add_census(struct scheduler *scheduler, const struct source_instance 
     return 0;
 }
 
+static int add_legs(struct scheduler *scheduler, bool of_telemetry)
+{
+    const struct catalog *catalog = scheduler->request->catalog;
+
+    for (size_t i = 0; i < catalog->source_count; i++) {
+        if (catalog->sources[i].source->is_telemetry != of_telemetry)
+            continue;
+        for (size_t pass = 0; pass < scheduler->plan.pass_count; pass++)
+            TRY(add_channels(scheduler, pass, &catalog->sources[i]));
+        TRY(add_census(scheduler, &catalog->sources[i]));
+    }
+    return 0;
+}
+
 static int make_passes(struct scheduler *scheduler)
 {
     struct request *request = scheduler->request;
     struct recording *recording = &request->recording;
-    const struct catalog *catalog = request->catalog;
     const struct plan *plan = &scheduler->plan;
 
     request->pass_count = request->is_multiplexed ? 1 : plan->pass_count;
@@ -190,14 +203,8 @@ static int make_passes(struct scheduler *scheduler)
     if (!request->passes || !scheduler->has_channel)
         return FAIL_NO_MEMORY(scheduler->error);
     /* Telemetry begins first and ends last, so that the time which it takes is in no other counter. */
-    for (size_t i = 0; i < 2 * catalog->source_count; i++) {
-        const struct source_instance *source = &catalog->sources[i % catalog->source_count];
-        if (source->source->is_telemetry != (i < catalog->source_count))
-            continue;
-        for (size_t pass = 0; pass < plan->pass_count; pass++)
-            TRY(add_channels(scheduler, pass, source));
-        TRY(add_census(scheduler, source));
-    }
+    TRY(add_legs(scheduler, true));
+    TRY(add_legs(scheduler, false));
     recording->pass_count = (unsigned)request->pass_count;
     recording->amount_count = request->reading_count;
     request->reference = plan->reference != NO_REFERENCE ? request->counters.at[plan->reference].metric : NULL;

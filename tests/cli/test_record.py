@@ -47,7 +47,8 @@ def test_it_samples_the_machine_and_the_command_and_leaves_a_recording(anyone):
 
 
 def test_the_summary_is_that_of_the_samples(anyone):
-    document = anyone.json("record", "-i", "5ms", "-e", "faults,mem.available,duration", "--define", "rate=faults/duration",
+    document = anyone.json("record", "-i", "5ms", "-e", "faults,mem.available,duration",
+                           "--define", "rate=faults/duration",
                            anyone.workload, "touch", 3000, "sleep", 100, "touch", 9000, "spin", 50)
     for metric in ("faults", "mem.available", "rate"):
         numbers = sorted(row["value"] for row in samples_of(document, metric) if row["value"] is not None)
@@ -58,8 +59,8 @@ def test_the_summary_is_that_of_the_samples(anyone):
     assert total["faults"] == sum(row["value"] for row in samples_of(document, "faults")[1:])
     assert total["mem.available"] == pytest.approx(statistics_of(document, "mem.available")["mean"])
     assert total["rate"] == pytest.approx(total["faults"] / samples_of(document, "faults")[-1]["scope"]["time"])
-    assert [samples_of(document, metric)[0]["status"] for metric in ("faults", "rate", "duration", "mem.available")] == [
-        "not_counted", "not_counted", "not_counted", "ok"]
+    firsts = [samples_of(document, metric)[0]["status"] for metric in ("faults", "rate", "duration", "mem.available")]
+    assert firsts == ["not_counted", "not_counted", "not_counted", "ok"]
 
 
 def test_a_report_gives_what_was_written_live_and_takes_new_formulas(hwtally):
@@ -70,14 +71,16 @@ def test_a_report_gives_what_was_written_live_and_takes_new_formulas(hwtally):
         assert (hwtally.folder / f"later.{extension}").read_text() == (hwtally.folder / f"live.{extension}").read_text()
     assert "cpu.busy{cpu#0} (percent)" in table_of(hwtally.folder / "live.csv")[0]
     document = hwtally.json("report", "run.hwt", "-e", "mem.used,mem.total", "--define", "share=mem.used / mem.total")
-    used, total, share = ([row["value"] for row in samples_of(document, name)] for name in ("mem.used", "mem.total", "share"))
+    used, total, share = ([row["value"] for row in samples_of(document, name)]
+                          for name in ("mem.used", "mem.total", "share"))
     assert len(share) > 2 and share == pytest.approx([a / b for a, b in zip(used, total)])
     assert not samples_of(hwtally.json("report", "run.hwt", "--summary"), "faults")
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])
 def test_a_count_is_exact_and_no_sample_comes_early(hwtally, count):
-    times = [row["scope"]["time"] for row in samples_of(hwtally.json("record", "-e", "mem.total", "-i", "10ms", "-n", count), "mem.total")]
+    document = hwtally.json("record", "-e", "mem.total", "-i", "10ms", "-n", count)
+    times = [row["scope"]["time"] for row in samples_of(document, "mem.total")]
     assert len(times) == count and times[0] == 0 and all(at >= 0.01 * index for index, at in enumerate(times))
 
 
@@ -103,7 +106,8 @@ def test_missed_ticks_are_reported_and_an_interrupt_gives_the_summary(hwtally):
 
 
 def test_after_sigkill_the_recording_lacks_at_most_a_second(anyone):
-    with anyone.start("record", "-e", "mem.total,cpu.time.busy", "-i", "20ms", "-o", "run.hwt", "-o", "live.csv") as process:
+    with anyone.start("record", "-e", "mem.total,cpu.time.busy", "-i", "20ms",
+                      "-o", "run.hwt", "-o", "live.csv") as process:
         wait_for_lines(anyone.folder / "live.csv", 80)
         process.kill()
     anyone.run("report", "run.hwt", "-o", "later.csv")
@@ -118,8 +122,9 @@ def test_after_sigkill_the_recording_lacks_at_most_a_second(anyone):
 def test_on_a_full_disk_the_command_runs_on_and_what_was_written_is_readable(as_root):
     """The command fills the disk itself, once some samples are in the recording."""
     command = "sleep 1.5; cat /dev/zero >small/filler 2>/dev/null; sleep 2; echo finished"
-    script = (f"mkdir small && mount -t tmpfs -o size=1m none small && {{ \"$0\" record -i 1ms -e @mem,@cpu -o small/run.hwt "
-              f"sh -c '{command}'; echo $?; \"$0\" report small/run.hwt -o run.csv; }}")
+    script = (f"mkdir small && mount -t tmpfs -o size=1m none small && "
+              f"{{ \"$0\" record -i 1ms -e @mem,@cpu -o small/run.hwt sh -c '{command}'; "
+              f"echo $?; \"$0\" report small/run.hwt -o run.csv; }}")
     result = as_root.run(under=["unshare", "-m", "sh", "-c", script])
     assert result.stdout.split() == ["finished", "125"] and "space" in result.stderr and "mem.used" in result.stderr
     assert 0.4 < float(table_of(as_root.folder / "run.csv")[-1][0]) < 3.4
