@@ -2,7 +2,7 @@ find_library(HWTALLY_PAPI_LIBRARY papi REQUIRED)
 
 # Each bench_NAME.c is a program that `make bench` runs. One that measures the public interface uses the shared
 # library, as a user's program would; the others reach inside.
-set(public_benches bench_query bench_record bench_stat)
+set(public_benches bench_query bench_record bench_region bench_stat)
 file(GLOB bench_sources CONFIGURE_DEPENDS bench_*.c)
 foreach(source IN LISTS bench_sources)
   get_filename_component(name ${source} NAME_WE)
@@ -25,3 +25,7 @@ endforeach()
 file(GLOB serve_parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/serve_*.c)
 target_sources(bench_serve PRIVATE ${serve_parts})
 target_link_libraries(bench_serve PRIVATE hwtally_http)
+
+add_library(empty SHARED empty.c)
+set_target_properties(empty PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(bench_region PRIVATE empty Threads::Threads)
