@@ -8,6 +8,13 @@
 
 #include "sources/perf/split.h"
 
+#ifdef __GLIBC__ /* ThreadSanitizer takes a call by the usual name for a fork, and then sees none of this thread's     \
+                    locks */
+int clone_unseen(int (*run)(void *), void *stack, int flags, void *argument, ...) __asm__("__clone");
+#else
+#define clone_unseen clone
+#endif
+
 enum answer {
     NOT_KNOWN,
     REPORTS,
@@ -31,7 +38,8 @@ static bool run_a_task(void)
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t task = stack ? clone(end_at_once, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, NULL) : -1;
+    pid_t task =
+        stack ? clone_unseen(end_at_once, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, NULL) : -1;
     bool has_ended = task > 0 && waitpid(task, NULL, (int)__WCLONE) == task;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(stack);
