@@ -10,6 +10,8 @@ const struct condition nothing_new = {HWTALLY_STATUS_NOT_COUNTED,
 const struct condition records_were_lost = {HWTALLY_STATUS_PARTIAL,
                                             "records came faster than they were read, and some were lost; with "
                                             "`sudo sysctl kernel.perf_event_paranoid=1` switches need no records"};
+const struct condition descriptors_were_closed = {
+    HWTALLY_STATUS_FAILED, "the program closed the descriptors of the counters; have it close only its own"};
 
 void finding_report(const struct finding_sink *sink, const char *source, const char *subject, const char *cause,
                     struct condition condition)

@@ -111,6 +111,8 @@ extern const struct condition nothing_before;
 extern const struct condition nothing_new;
 /* Of a span in which `losses` grew. */
 extern const struct condition records_were_lost;
+/* Of a guest's reading, after the program has closed the pass's descriptors. Closing the pass is still safe. */
+extern const struct condition descriptors_were_closed;
 
 /* One stretch from begin to end. A free-running counter fills `start` at begin and `stop` at end. A device that
  * answers later leaves `start` zero, and fills `stop` in `poll`. */

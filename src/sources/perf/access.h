@@ -11,8 +11,8 @@ struct perf_event_attr event_dummy_attr(void);
 /* Whether the kernel opens that on the calling thread, which shows if it knows a feature. */
 bool event_is_accepted(struct perf_event_attr attr);
 void event_inherit_to_threads_only(struct perf_event_attr *attr);
-/* Gives the descriptor to keep in place of `fd`, which may be -1. A guest's moves out of the way if it can: a program
- * that closes every descriptor and opens its own files must never have us read those. */
+/* Gives the descriptor to keep in place of `fd`, which may be -1. A guest's moves out of the way if it can, and leaves
+ * the low numbers to the program. */
 int descriptor_keep(int fd, bool is_guest);
 
 #define EVENT_READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)

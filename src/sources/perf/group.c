@@ -12,6 +12,8 @@ bool group_read(const struct group *group, struct group_values *values)
     };
     size_t size = offsetof(struct group_values, values) + group->events.count * sizeof values->values[0];
 
+    if (!witness_holds(group->witness))
+        return false;
     /* ECHILD means that a child is just now gaining or losing its copy of the group. */
     for (int attempt = 0; attempt < TRIES; attempt++) {
         ssize_t got = read(group->events.at[0].fd, values, size);

@@ -2,7 +2,7 @@
 #ifndef SOURCES_PERF_GROUP_H
 #define SOURCES_PERF_GROUP_H
 
-#include "sources/perf/perf.h"
+#include "sources/perf/witness.h"
 
 enum {
     GROUP_MOST_EVENTS = 64
@@ -38,6 +38,7 @@ struct group {
     bool is_inherited; /* it follows another task, and all that that starts */
     bool has_taps;     /* it is the split's to read, and runs only during the span */
     bool is_clock, is_guest;
+    struct witness witness;    /* its pass's */
     struct shortcut *shortcut; /* or NULL */
     /* When we rotate it ourselves: its turn, of how many, and a group that is enabled throughout. */
     unsigned turn, turns;
@@ -57,6 +58,7 @@ const struct group_values *shortcut_read(struct shortcut *shortcut, uint64_t now
 bool shortcut_watch(const struct shortcut *shortcut, struct watch *watch);
 /* A watch's `sample`, for the shortcut of a group of core events. */
 bool shortcut_sample(const void *opaque, uint64_t *counts);
+void shortcut_unmap(struct shortcut *shortcut);
 void shortcut_close(struct shortcut *shortcut, bool in_own_process);
 /* Asks the kernel to let user space read the event, where that needs asking. */
 void shortcut_prepare_attr(struct perf_event_attr *attr);

@@ -3,9 +3,11 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "sources/perf/access.h"
 #include "sources/perf/source.h"
 
 /* ---- Opening and sharing ---- */
@@ -79,9 +81,39 @@ static void find_paces(struct perf_pass *pass)
     pass->paces = pass->groups.count && !pass->from_accounts.count ? paces : NULL;
 }
 
+static void choose_witness(struct perf_pass *pass)
+{
+    struct perf_event_attr attr = event_dummy_attr();
+
+    attr.disabled = 1;
+    pass->has_own_witness = !pass->groups.count;
+    pass->witness = witness_of(pass->has_own_witness ? descriptor_keep(event_open(&attr, 0, -1, -1), true)
+                                                     : pass->groups.at[0]->events.at[0].fd);
+    for (size_t i = 0; i < pass->groups.count; i++)
+        pass->groups.at[i]->witness = pass->witness;
+}
+
+/* A mapping keeps its event, and so its slot, after the descriptor has gone. */
+static void release_without_closing(struct perf_pass *pass)
+{
+    bool in_own_process = identity_now().process == pass->opener.process;
+
+    for (size_t i = 0; in_own_process && i < pass->groups.count; i++)
+        if (pass->groups.at[i]->shortcut)
+            shortcut_unmap(pass->groups.at[i]->shortcut);
+    if (in_own_process && pass->own_switches)
+        ring_unmap(&pass->own_switches->ring);
+}
+
 static void destroy(struct perf_pass *pass)
 {
-    pass_release(pass);
+    if (!witness_holds(pass->witness)) {
+        release_without_closing(pass);
+    } else {
+        pass_release(pass);
+        if (pass->has_own_witness && pass->witness.fd >= 0)
+            close(pass->witness.fd);
+    }
     arena_free(&pass->arena);
     free(pass);
 }
@@ -104,6 +136,8 @@ int perf_open(void *self, const struct pass_request *request, void **result, str
     }
     *result = pass;
     find_paces(pass);
+    if (request->target->is_guest)
+        choose_witness(pass);
     if (pass->signature) {
         lock_shared(perf);
         pass->next_shared = perf->shared_passes;
@@ -177,7 +211,7 @@ static void read_groups(struct perf_pass *pass, struct reading *readings, bool o
         if (values)
             add_values(group, values, values->enabled_ns, readings);
         else if (group->outlets.count && !group->has_taps && !read_by_system_call(group, readings))
-            spoil_outlets(group, readings, event_unreadable);
+            spoil_outlets(group, readings, witness_holds(pass->witness) ? event_unreadable : descriptors_were_closed);
     }
     for (size_t i = 0; pass->has_later_parts && i < pass->reading_count; i++)
         if ((int64_t)readings[i].missed_ns < 0)
@@ -208,6 +242,11 @@ void perf_read(void *opaque, struct reading *readings, uint64_t now_ns)
     readings += pass->first;
     for (size_t i = 0; i < pass->reading_count; i++)
         readings[i] = pass->blanks[i];
+    if (pass->split && !witness_holds(pass->witness)) {
+        for (size_t i = 0; i < pass->reading_count; i++)
+            condition_worsen(&readings[i].condition, descriptors_were_closed);
+        return;
+    }
     read_groups(pass, readings, on_own_thread, now_ns);
     if (pass->split)
         split_read(pass->split, readings);
@@ -251,6 +290,11 @@ void perf_end(void *opaque, struct span *span, uint64_t now_ns)
 {
     struct perf_pass *pass = opaque;
 
+    if (!witness_holds(pass->witness)) {
+        pass->threads = descriptors_were_closed;
+        perf_read(pass, span->stop, now_ns);
+        return;
+    }
     if (pass->split) {
         twins_enable(pass->split, false);
         enable_taps(pass, false);

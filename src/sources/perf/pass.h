@@ -17,6 +17,8 @@ struct perf_pass {
     struct arena arena;
     struct perf *perf;
     struct identity opener;
+    struct witness witness; /* of a guest */
+    bool has_own_witness;   /* since it has no group whose leader could be one */
 
     size_t first, reading_count; /* its readings lie together */
     struct reading *blanks;      /* their conditions, with no counts */

@@ -334,7 +334,7 @@ bool perf_split(void *opaque, const struct span *span, struct arena *arena, stru
     struct division division = {.split = pass->split};
 
     *shares = (struct thread_shares){.condition = pass->threads};
-    bool had_memory = !pass->split || divide(&division, pass, span, arena, shares);
+    bool had_memory = !pass->split || !witness_holds(pass->witness) || divide(&division, pass, span, arena, shares);
     arena_free(&division.scratch);
     return had_memory;
 }

@@ -142,12 +142,17 @@ struct shortcut *shortcut_open(const struct group *group, struct arena *arena)
     return NULL;
 }
 
+void shortcut_unmap(struct shortcut *shortcut)
+{
+    for (size_t i = 0; i < shortcut->count; i++)
+        ring_unmap(&shortcut->pages[i]);
+    ring_unmap(&shortcut->fault_ring);
+}
+
 void shortcut_close(struct shortcut *shortcut, bool in_own_process)
 {
-    for (size_t i = 0; in_own_process && i < shortcut->count; i++)
-        ring_unmap(&shortcut->pages[i]);
     if (in_own_process)
-        ring_unmap(&shortcut->fault_ring);
+        shortcut_unmap(shortcut);
     if (shortcut->fault_fd >= 0)
         close(shortcut->fault_fd);
 }
