@@ -1,12 +1,10 @@
 /* start.c: part of the shared library alone, since the command must not measure itself for HWTALLY_METRICS. */
-#include <errno.h>
-
 #include "measure/regions/guest.h"
 
 __attribute__((constructor)) static void start(void)
 {
-    int saved_errno = errno;
+    struct caller_state caller = caller_save();
 
     guest_start_early();
-    errno = saved_errno;
+    caller_restore(caller);
 }

@@ -18,6 +18,11 @@ struct path {
     int32_t region;
 };
 
+/* What holds for one counter of one table, and for those of its sums that have losses. */
+struct counter_conditions {
+    struct condition always, with_losses;
+};
+
 struct collector {
     struct run_builder *builder;
     const struct run_dir *run_dir;
@@ -51,6 +56,16 @@ static bool is_sound(const struct table_path *path, size_t room)
         return false;
     size_t name_room = path->size - sizeof *path;
     return memchr(path->name, '\0', name_room <= LIMIT_NAME_BYTES ? name_room : LIMIT_NAME_BYTES + 1) != NULL;
+}
+
+static bool header_is_sound(const struct collector *collector, struct table_copy table)
+{
+    bool is_well = table.header->counter_count == collector->counter_count && table.header->pid > 0 &&
+                   table.header->tid > 0 && table.size > table_root_offset(collector->counter_count);
+
+    for (size_t i = 0; is_well && i < collector->counter_count; i++)
+        is_well = !table_counters(table.header)[i].status || table_counters(table.header)[i].reason[0];
+    return is_well;
 }
 
 /* Gives false if the table is damaged. */
@@ -113,17 +128,18 @@ static void complete_paths(struct collector *collector, struct table_header *hea
     }
 }
 
-static void add_to_amount(struct amount *amount, const struct table_sums *sums, struct condition condition)
+static void add_to_amount(struct amount *amount, const struct table_sums *sums, struct counter_conditions conditions)
 {
     amount->count += sums->count;
     amount->running_ns += sums->running_ns;
     amount->missed_ns += sums->missed_ns;
     if (sums->losses)
-        condition_worsen(&amount->condition, records_were_lost);
-    condition_worsen(&amount->condition, condition);
+        condition_worsen(&amount->condition, conditions.with_losses);
+    condition_worsen(&amount->condition, conditions.always);
 }
 
-static bool add_path(struct collector *collector, int32_t thread, struct path *path, const struct condition *conditions)
+static bool add_path(struct collector *collector, int32_t thread, struct path *path,
+                     const struct counter_conditions *conditions)
 {
     static const struct condition still_open = {
         HWTALLY_STATUS_PARTIAL, "a region was still open when its process ended, and that last call counts as outside "
@@ -176,21 +192,22 @@ static void leave_totals_empty(struct collector *collector)
     }
 }
 
-static void add_to_total(struct amount *total, const struct table_sums *life, struct condition condition)
+static void add_to_total(struct amount *total, const struct table_sums *life, struct counter_conditions conditions)
 {
     static const struct condition from_first_region = {
         HWTALLY_STATUS_PARTIAL,
         "with --per region hardware events are counted inside the program, from its start-up and "
         "in other threads from their first region; for the whole total leave that out"};
+    struct condition condition = conditions.always;
 
     if (!status_has_number(total->condition.status))
         *total = (struct amount){.condition = status_has_number(condition.status) ? from_first_region : condition};
     if (status_has_number(condition.status))
-        add_to_amount(total, life, condition);
+        add_to_amount(total, life, conditions);
 }
 
 static bool add_totals(struct collector *collector, int32_t thread, struct table_header *header,
-                       const struct condition *conditions)
+                       const struct counter_conditions *conditions)
 {
     struct run_builder *builder = collector->builder;
     bool counts_process = builder->request->recording.regions_count_process;
@@ -217,14 +234,19 @@ static bool add_totals(struct collector *collector, int32_t thread, struct table
 
 /* ---- Tables ---- */
 
-static struct condition *take_conditions(struct collector *collector, struct table_header *header)
+static struct counter_conditions *take_conditions(struct collector *collector, struct table_header *header)
 {
-    struct condition *conditions = ARENA_NEW(&collector->scratch, struct condition, collector->counter_count);
+    static const struct condition closed = {
+        HWTALLY_STATUS_PARTIAL, "the program closed the descriptors of the counters, and what they had counted since "
+                                "their last reading is missing; have it close only its own"};
+    struct counter_conditions *conditions =
+        ARENA_NEW(&collector->scratch, struct counter_conditions, collector->counter_count);
 
     for (size_t i = 0; conditions && i < collector->counter_count; i++) {
         const struct table_counter *counter = &table_counters(header)[i];
+        conditions[i].with_losses = header->mistakes[MISTAKE_CLOSED].count ? closed : records_were_lost;
         if (counter->status)
-            conditions[i] =
+            conditions[i].always =
                 host_condition(collector->builder->request->catalog->host,
                                counter->status < HWTALLY_STATUS_FAILED ? counter->status : HWTALLY_STATUS_FAILED,
                                "%.*s", TABLE_REASON_SIZE, counter->reason);
@@ -240,16 +262,16 @@ static struct condition *take_conditions(struct collector *collector, struct tab
 
 static bool add_table(struct collector *collector, struct table_copy table)
 {
-    if (!table.header || table.header->version > TABLE_VERSION) {
+    if (!table.header || (table.header->magic == TABLE_MAGIC && table.header->version > TABLE_VERSION)) {
         ++*(table.header ? &collector->newer : &collector->unmade);
         return true;
     }
-    if (table.header->counter_count != collector->counter_count || !list_paths(collector, table)) {
+    if (!header_is_sound(collector, table) || !list_paths(collector, table)) {
         collector->damaged++;
         return true;
     }
     int32_t thread = run_builder_thread_of(collector->builder, table.header, collector->labels);
-    const struct condition *conditions = take_conditions(collector, table.header);
+    const struct counter_conditions *conditions = take_conditions(collector, table.header);
     bool stored = thread != NO_THREAD && conditions;
     complete_paths(collector, table.header);
     for (size_t i = 1; stored && i < collector->paths.count; i++)
@@ -274,6 +296,8 @@ static bool warn_of_mistakes(const struct collector *collector)
              "keep numbers out of regions' names"},
         [MISTAKE_NO_ROOM] = {"there was no room for a new region, which counts as part of the one around it",
                              "free some space in /dev/shm"},
+        [MISTAKE_CLOSED] = {"the program closed the descriptors of a thread's counters, which were opened again",
+                            "have it close only its own"},
     };
     bool stored = true;
 
@@ -294,16 +318,29 @@ static bool warn_of_mistakes(const struct collector *collector)
     return stored;
 }
 
+/* Any region may lack a part, which then lies outside. */
+static void mark_regions_partial(struct run_builder *builder)
+{
+    static const struct condition incomplete = {
+        HWTALLY_STATUS_PARTIAL, "the regions of some threads are missing, and count as outside; see the warning"};
+
+    for (size_t i = 0; i < builder->run.entries.count; i++)
+        if (builder->run.entries.at[i].region != NO_REGION)
+            condition_worsen(&builder->run.entries.at[i].timings[builder->pass].condition, incomplete);
+}
+
 static bool warn(const struct collector *collector)
 {
     struct run_builder *builder = collector->builder;
     size_t lost = collector->unmade + collector->damaged + collector->newer;
 
     if (lost &&
-        !run_builder_warn(builder, "the regions of %zu thread%s are missing, since %s", lost, lost > 1 ? "s" : "",
-                          collector->newer ? "the program's libhwtally is newer than this command; use its own hwtally"
-                          : collector->unmade ? "there was no room for their table; free some space in /dev/shm"
-                                              : "the program wrote over their table; look for a stray pointer"))
+        !run_builder_warn(
+            builder, "the regions of %zu thread%s are missing, since %s", lost, lost > 1 ? "s" : "",
+            collector->newer ? "the program's libhwtally is newer than this command; use its own hwtally"
+            : collector->unmade
+                ? "their table could not be made; free some space in /dev/shm, or raise `ulimit -n` or `ulimit -f`"
+                : "the program wrote over their table; look for a stray pointer"))
         return false;
     if (collector->open &&
         !run_builder_warn(builder,
@@ -339,5 +376,7 @@ bool run_builder_add_tables(struct run_builder *builder, struct run_dir *run_dir
         arena_free(&collector.scratch);
         collector.paths = (__typeof__(collector.paths)){0};
     }
+    if (collector.unmade || collector.damaged || collector.newer)
+        mark_regions_partial(builder);
     return stored && warn(&collector) && (!run_dir->warning || run_builder_warn(builder, "%s", run_dir->warning));
 }

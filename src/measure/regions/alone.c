@@ -51,6 +51,9 @@ static int choose_output(struct hwtally_error *error)
     TRY(output_path(pattern, true, &alone.arena, &alone.path, error));
     if (alone.path[0] != '/' && getcwd(folder, sizeof folder))
         alone.path = arena_format(&alone.arena, "%s/%s", folder, alone.path);
+    if (alone.path && alone.format == &hwt_format && access(alone.path, F_OK) == 0)
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Remove it, or put %p in HWTALLY_OUTPUT.",
+                    "the recording %.300s is there already", alone.path);
     return alone.path ? 0 : FAIL_NO_MEMORY(error);
 }
 

@@ -2,12 +2,15 @@
  *
  * marks.c    begin and end
  * paths.c    a thread's table of paths
- * threads.c  a thread's counters, from its first region to its end
+ * counters.c a thread's counters
+ * threads.c  a thread's state, from its first region to its end
  * process.c  the request, and what the threads of a process share
  */
 #ifndef MEASURE_REGIONS_GUEST_H
 #define MEASURE_REGIONS_GUEST_H
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/fast_clock.h"
@@ -37,7 +40,8 @@ struct shared_path {
 struct guest_process {
     uint32_t serial;
     const struct guest_request *request;
-    pthread_mutex_t lock; /* over all below, and over the moving of any thread's table */
+    struct guest_process *parent; /* kept within reach, or a leak checker would fail the child */
+    pthread_mutex_t lock;         /* over all below, and over the moving of any thread's table */
     struct arena arena;
     struct guest_thread *threads;
     size_t thread_count;
@@ -72,7 +76,7 @@ struct guest_thread {
     struct table_sums *starts; /* for each frame; the root's are those of the table's beginning */
     uint64_t dropped_names;    /* a bit for each, by its hash */
     unsigned inherited;        /* regions that were open in the parent at the fork */
-    bool keeps_totals;
+    bool keeps_totals, has_started;
 
     size_t table_size, path_count;
     uint32_t *index; /* paths by their hash */
@@ -92,6 +96,39 @@ struct guest_thread {
 extern GUEST_THREAD_LOCAL struct guest_thread *guest_self;
 __attribute__((visibility("hidden"))) extern _Atomic bool guest_is_idle; /* it is known that nothing is measuring */
 
+/* What the program must find unchanged after a call of ours. A thread that was cancelled in one would keep our lock. */
+struct caller_state {
+    int error_number, cancel_state;
+};
+
+static inline struct caller_state caller_save(void)
+{
+    struct caller_state state = {errno, 0};
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.cancel_state);
+    return state;
+}
+
+static inline void caller_restore(struct caller_state state)
+{
+    pthread_setcancelstate(state.cancel_state, NULL);
+    errno = state.error_number;
+}
+
+/* When regions count the process, all its threads read the same counters. */
+static inline void hold_counters(const struct guest_thread *thread, int (*lock_or_unlock)(pthread_mutex_t *))
+{
+    if (thread->process->request->counts_process)
+        lock_or_unlock(&thread->process->lock);
+}
+
+/* A start that was worked out may be a few nanoseconds past a later reading by the kernel's own clock. One that
+ * was carried over to new counters lies below zero. */
+static inline uint64_t growth(uint64_t from, uint64_t to)
+{
+    return (int64_t)(to - from) > 0 ? to - from : 0;
+}
+
 static inline struct table_header *header_of(const struct guest_thread *thread)
 {
     return (struct table_header *)thread->table;
@@ -108,6 +145,8 @@ void marks_unwind(struct guest_thread *thread);
 void marks_rehearse(struct guest_thread *thread);
 
 /* paths.c */
+/* Past `ulimit -f` a write would be a SIGXFSZ. */
+bool file_may_grow_to(size_t size);
 bool paths_open(struct guest_thread *thread);
 /* Marks the file as complete. */
 void paths_close(struct guest_thread *thread);
@@ -124,10 +163,15 @@ void region_name_take(struct region_name *name, const char *text);
 /* Finds or adds the child of the innermost open path. Gives 0, and notes why, if it cannot be added. */
 uint32_t paths_find(struct guest_thread *thread, const struct region_name *name);
 
-/* threads.c: the calling thread's state, made if need be; NULL if it is not measured. */
-struct guest_thread *guest_thread_get(void);
+/* counters.c: opens them and takes the first reading, under the process's lock. */
+void guest_counters_start(struct guest_thread *thread);
 /* Reads every counter into `latest`, and gives the frames that lacked them their start readings. */
 void guest_thread_read(struct guest_thread *thread, uint64_t now_ns);
+/* From the thread that ends the process, under its lock. */
+void guest_counters_read_at_exit(struct guest_thread *other, struct reading *scratch);
+
+/* threads.c: the calling thread's state, made if need be; NULL if it is not measured. */
+struct guest_thread *guest_thread_get(void);
 /* At the process's exit. */
 void guest_threads_finish(struct guest_process *process);
 

@@ -30,6 +30,7 @@ struct label_store {
     int fd;
     ino_t inode; /* to notice that the program has closed the descriptor, and may be using its number */
     _Atomic uint32_t count;
+    struct label_store *earlier; /* which another thread may still be using */
 };
 
 static struct label_store *own_store(void)
@@ -47,7 +48,7 @@ static struct label_store *own_store(void)
             close(fd);
         return NULL;
     }
-    *made = (struct label_store){identity_now().process, fd, status.st_ino, 0};
+    *made = (struct label_store){identity_now().process, fd, status.st_ino, 0, known};
     if (atomic_compare_exchange_strong(&the_store, &known, made))
         return made;
     close(fd);
@@ -64,8 +65,20 @@ static void tell_command(const struct label_record *record)
     int fd = folder && *folder ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (fd < 0)
         return;
-    (void)!write(fd, record, sizeof *record);
+    if (file_may_grow_to((size_t)lseek(fd, 0, SEEK_END) + sizeof *record))
+        (void)!write(fd, record, sizeof *record);
     close(fd);
+}
+
+static bool keep_in_memfd(const struct label_record *record)
+{
+    struct label_store *store = own_store();
+
+    if (!store)
+        return false;
+    size_t offset = store->count++ % MOST_IN_MEMFD * sizeof *record;
+    errno = EFBIG;
+    return file_may_grow_to(offset + sizeof *record) && pwrite(store->fd, record, sizeof *record, (off_t)offset) > 0;
 }
 
 int hwtally_label_thread(const char *label, struct hwtally_error *error)
@@ -79,12 +92,14 @@ int hwtally_label_thread(const char *label, struct hwtally_error *error)
                     "Write it as KIND-thread#N in up to 47 bytes, as in worker-thread#3 or io-thread#0.",
                     "'%.100s' is not a thread's label", label);
     memcpy(record.label, label, strlen(label));
+    struct caller_state caller = caller_save();
     tell_command(&record);
-    struct label_store *store = own_store();
-    if (store && pwrite(store->fd, &record, sizeof record, (off_t)(store->count++ % MOST_IN_MEMFD * sizeof record)) > 0)
-        return 0;
-    return FAIL(error, HWTALLY_ERROR_SYSTEM, "Check the limits on memory and descriptors with `ulimit -a`.",
-                "cannot keep a thread's label: %s", strerror(errno));
+    int code = keep_in_memfd(&record)
+                   ? 0
+                   : FAIL(error, HWTALLY_ERROR_SYSTEM, "Check the limits on memory and files with `ulimit -a`.",
+                          "cannot keep a thread's label: %s", strerror(errno));
+    caller_restore(caller);
+    return code;
 }
 
 /* ---- Finding them ---- */

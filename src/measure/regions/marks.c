@@ -4,7 +4,6 @@
  * loads. Begin then notes the time, and end adds it to the path; the command works the clocks out from that later.
  * Anything else goes the slow way, through full readings.
  */
-#include <errno.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -64,12 +63,6 @@ static struct table_sums sums_of_reading(const struct reading *reading)
     return (struct table_sums){reading->count, reading->running_ns, reading->missed_ns, reading->losses};
 }
 
-/* A start that was worked out may be a few nanoseconds past a later reading by the kernel's own clock. */
-static inline uint64_t growth(uint64_t from, uint64_t to)
-{
-    return to > from ? to - from : 0;
-}
-
 static void add_since(const struct guest_thread *thread, const struct table_sums *start, struct table_path *path)
 {
     struct table_sums *sums = table_sums_of(path, thread->counter_count);
@@ -81,13 +74,6 @@ static void add_since(const struct guest_thread *thread, const struct table_sums
         sums[i].missed_ns += growth(start[i].missed_ns, now->missed_ns);
         sums[i].losses += now->losses - start[i].losses;
     }
-}
-
-/* When regions count the process, all its threads read the same counters. */
-static void hold_counters(const struct guest_thread *thread, int (*lock_or_unlock)(pthread_mutex_t *))
-{
-    if (thread->process->request->counts_process)
-        lock_or_unlock(&thread->process->lock);
 }
 
 static void start_counts(struct guest_thread *thread, struct frame *frame)
@@ -187,12 +173,12 @@ static uint32_t choose_path(struct guest_thread *thread, const char *text)
 
 __attribute__((noinline)) static uint64_t start_slowly(struct guest_thread *thread, struct frame *frame)
 {
-    int saved_errno = errno;
+    struct caller_state caller = caller_save();
 
     thread->top--; /* only the frames below it began earlier */
     start_counts(thread, frame);
     thread->last_read = ++thread->top;
-    errno = saved_errno;
+    caller_restore(caller);
     return frame->token;
 }
 
@@ -211,14 +197,14 @@ static inline uint64_t start(struct guest_thread *thread, uint32_t offset)
 
 __attribute__((noinline)) static uint64_t begin_by_search(const char *name)
 {
-    int saved_errno = errno;
+    struct caller_state caller = caller_save();
     struct guest_thread *thread = guest_thread_get();
     bool has_name = name && *name;
     uint32_t offset = thread && has_name ? choose_path(thread, name) : 0;
 
     if (thread && !has_name)
         paths_note_mistake(thread, MISTAKE_NO_NAME, "");
-    errno = saved_errno;
+    caller_restore(caller);
     return offset ? start(thread, offset) : thread && has_name ? DROPPED_TOKEN : 0;
 }
 
@@ -292,7 +278,7 @@ static void end_with_token(struct guest_thread *thread, uint64_t token)
 /* A token of 0 means that there is a name instead. */
 __attribute__((noinline)) static void end_by_search(const char *name, uint64_t token)
 {
-    int saved_errno = errno;
+    struct caller_state caller = caller_save();
     struct guest_thread *thread = guest_thread_get();
 
     if (thread && token)
@@ -301,7 +287,7 @@ __attribute__((noinline)) static void end_by_search(const char *name, uint64_t t
         end_named(thread, name);
     else if (thread)
         paths_note_mistake(thread, MISTAKE_NO_NAME, "");
-    errno = saved_errno;
+    caller_restore(caller);
 }
 
 static inline bool is_innermost(const struct guest_thread *thread, const char *name, uint64_t token)

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -23,14 +24,19 @@ static size_t whole_pages(size_t size)
     return (size + page - 1) / page * page;
 }
 
-/* The file is opened only for a moment, so that a program that closes every descriptor does no harm. Its blocks are
- * claimed first: on a full file system a store to a hole would be a SIGBUS, and past `ulimit -f` a SIGXFSZ. */
-static char *map_file(const char *file, int flags, size_t size)
+bool file_may_grow_to(size_t size)
 {
-    int fd = open(file, O_RDWR | O_CLOEXEC | flags, 0600);
     struct rlimit limit;
-    bool has_room = fd >= 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur &&
-                    posix_fallocate(fd, 0, (off_t)size) == 0;
+
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
+}
+
+/* The file is opened only for a moment, so that a program that closes every descriptor does no harm. Its blocks are
+ * claimed first: on a full file system a store to a hole would be a SIGBUS. */
+static char *map_file(const char *file, size_t size)
+{
+    int fd = open(file, O_RDWR | O_CLOEXEC);
+    bool has_room = fd >= 0 && file_may_grow_to(size) && posix_fallocate(fd, 0, (off_t)size) == 0;
     void *table = has_room ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0) : MAP_FAILED;
 
     if (fd >= 0)
@@ -60,7 +66,8 @@ bool paths_open(struct guest_thread *thread)
     uint32_t root = (uint32_t)table_root_offset(thread->counter_count);
 
     thread->table_size = whole_pages(root + size_of_path(0));
-    thread->table = map_file(thread->file, O_CREAT | O_EXCL, thread->table_size);
+    /* This needs no descriptor, so the empty file tells of the thread even if there is none to map it by. */
+    thread->table = mknod(thread->file, S_IFREG | 0600, 0) == 0 ? map_file(thread->file, thread->table_size) : NULL;
     thread->index_size = FIRST_INDEX_SIZE;
     thread->index = thread->table ? map_index(thread->index_size) : NULL;
     if (!thread->index) {
@@ -165,7 +172,7 @@ static bool grow_index(struct guest_thread *thread)
 static bool grow_table(struct guest_thread *thread, size_t needed)
 {
     size_t size = whole_pages(2 * needed);
-    char *wider = size <= UINT32_MAX ? map_file(thread->file, 0, size) : NULL;
+    char *wider = size <= UINT32_MAX ? map_file(thread->file, size) : NULL;
 
     if (!wider)
         return false;

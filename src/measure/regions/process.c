@@ -91,7 +91,8 @@ struct guest_process *guest_process_get(void)
     struct guest_process *made = malloc(sizeof *made);
     if (!made)
         return NULL;
-    *made = (struct guest_process){.serial = serial, .request = &the_request, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (struct guest_process){
+        .serial = serial, .request = &the_request, .parent = known, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (atomic_compare_exchange_strong(&the_process, &known, made))
         return made;
     free(made);
@@ -116,6 +117,8 @@ __attribute__((destructor)) static void finish(void)
 
     if (!process || process->serial != identity_now().process)
         return;
+    struct caller_state caller = caller_save();
     guest_threads_finish(process);
     alone_finish();
+    caller_restore(caller);
 }

@@ -7,14 +7,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/identity.h"
 #include "base/text.h"
 
-#define FOLDER_PREFIX "hwtally-run."
+#define FOLDER_PREFIX "hwtally-tables."
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 #define USUAL_PARENT "/dev/shm"
 
@@ -35,7 +37,7 @@ static void remove_folder(const char *path)
     }
 }
 
-/* Those of this user whose owner was killed. A folder is locked before it has a request. */
+/* Those of this user whose owner was killed. A request is locked before it gets its name. */
 static void remove_abandoned_folders(void)
 {
     DIR *listing = opendir(USUAL_PARENT);
@@ -49,13 +51,28 @@ static void remove_abandoned_folders(void)
                      : -1;
         if (fd < 0)
             continue;
-        if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && faccessat(fd, "request", F_OK, 0) == 0 &&
-            flock(fd, LOCK_EX | LOCK_NB) == 0)
+        int request = fstat(fd, &status) == 0 && status.st_uid == geteuid()
+                          ? openat(fd, "request", O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+                          : -1;
+        if (request >= 0 && flock(request, LOCK_EX | LOCK_NB) == 0)
             remove_folder(path);
+        if (request >= 0)
+            close(request);
         close(fd);
     }
     if (listing)
         closedir(listing);
+}
+
+static bool is_full(const char *folder)
+{
+    enum {
+        LEAST_ROOM = 32768
+    };
+    struct statvfs room;
+
+    errno = ENOSPC;
+    return statvfs(folder, &room) == 0 && room.f_blocks && (uint64_t)room.f_bavail * room.f_frsize < LEAST_ROOM;
 }
 
 /* In memory if that can be: on a disk, the first store after each write-back is a page fault in the program. */
@@ -63,23 +80,17 @@ static int make_folder(struct run_dir *run_dir, struct hwtally_error *error)
 {
     const char *const parents[] = {USUAL_PARENT, secure_getenv("XDG_RUNTIME_DIR"), secure_getenv("TMPDIR"), "/tmp"};
 
+    remove_abandoned_folders();
     for (size_t i = 0; i < COUNT_OF(parents); i++) {
-        if (!parents[i] || parents[i][0] != '/')
+        if (!parents[i] || parents[i][0] != '/' || is_full(parents[i]))
             continue;
         char *path = arena_format(&run_dir->arena, "%s/" FOLDER_PREFIX "XXXXXX", parents[i]);
         if (!path)
             return FAIL_NO_MEMORY(error);
         if (!mkdtemp(path))
             continue;
-        run_dir->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (run_dir->lock < 0) {
-            rmdir(path);
-            return error_no_descriptors(error, 16);
-        }
         run_dir->path = path;
         run_dir->owner = identity_now().process;
-        flock(run_dir->lock, LOCK_EX | LOCK_NB);
-        remove_abandoned_folders();
         return 0;
     }
     return FAIL(error, HWTALLY_ERROR_SYSTEM, "Set TMPDIR to a folder that you may write.",
@@ -97,21 +108,29 @@ static bool list_counters(struct run_dir *run_dir, const struct pass *pass)
     return true;
 }
 
-static int write_request(const struct run_dir *run_dir, const struct target *target, struct hwtally_error *error)
+static int write_request(struct run_dir *run_dir, const struct target *target, struct hwtally_error *error)
 {
-    int fd = openat(run_dir->lock, "request", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool is_written = fd >= 0;
+    char draft[PATH_MAX], path[PATH_MAX];
+    bool is_written = true;
 
-    if (is_written && target->has_regions)
+    snprintf(draft, sizeof draft, "%s/draft", run_dir->path);
+    snprintf(path, sizeof path, "%s/request", run_dir->path);
+    int fd = open(draft, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_no_descriptors(error, 16);
+    flock(fd, LOCK_EX | LOCK_NB);
+    void *lock = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+    run_dir->lock = lock == MAP_FAILED ? NULL : lock;
+    if (target->has_regions)
         is_written = dprintf(fd, "regions %s\n", target->flags & HWTALLY_PROCESS_REGIONS ? "process" : "thread") > 0;
     for (size_t i = 0; is_written && i < run_dir->counters.count; i++) {
         const struct channel *channel = run_dir->counters.at[i];
         is_written = dprintf(fd, "counter %u %d %s\n", channel->group, channel->offer.is_left_to_program,
                              channel->counter->name) > 0;
     }
+    is_written = is_written && rename(draft, path) == 0;
     int cause = errno;
-    if (fd >= 0)
-        close(fd);
+    close(fd);
     return is_written ? 0
                       : FAIL(error, HWTALLY_ERROR_SYSTEM, "Free some space there.", "cannot write in %s: %s",
                              run_dir->path, strerror(cause));
@@ -182,12 +201,11 @@ static bool copy_table(struct run_dir *run_dir, int folder, const char *name)
     struct stat status;
     bool stored = true;
 
-    if (fd < 0 && errno == ENOENT) /* it has just been renamed */
-        return true;
-    if (fd >= 0 && fstat(fd, &status) == 0 && pread(fd, &header, sizeof header, 0) == sizeof header &&
-        header.magic == TABLE_MAGIC) {
-        bool is_known =
-            header.version == TABLE_VERSION && header.used >= sizeof header && header.used <= status.st_size;
+    /* If its thread has just renamed it, it will be met again. */
+    bool is_claimed = unlinkat(folder, name, 0) == 0;
+    if (is_claimed && fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header && fstat(fd, &status) == 0) {
+        bool is_known = header.magic == TABLE_MAGIC && header.version == TABLE_VERSION &&
+                        header.used >= sizeof header && header.used <= status.st_size;
         copy.size = is_known ? header.used : sizeof header;
         stored = (copy.header = arena_array(&run_dir->arena, 1, copy.size)) != NULL;
         if (stored && pread(fd, copy.header, copy.size, 0) != (ssize_t)copy.size)
@@ -195,8 +213,7 @@ static bool copy_table(struct run_dir *run_dir, int folder, const char *name)
     }
     if (fd >= 0)
         close(fd);
-    unlinkat(folder, name, 0);
-    return stored && LIST_PUSH(&run_dir->arena, &run_dir->tables, copy);
+    return !is_claimed || (stored && LIST_PUSH(&run_dir->arena, &run_dir->tables, copy));
 }
 
 static bool copy_tables(struct run_dir *run_dir, const char *prefix)
@@ -218,14 +235,10 @@ bool run_dir_collect(struct run_dir *run_dir, bool live_ones_too)
 
 void run_dir_remove(struct run_dir *run_dir)
 {
-    struct stat held, folder;
-
-    if (run_dir->path && fstat(run_dir->lock, &held) == 0 &&
-        (stat(run_dir->path, &folder) == 0 ? held.st_dev == folder.st_dev && held.st_ino == folder.st_ino
-                                           : S_ISDIR(held.st_mode) && !held.st_nlink))
-        close(run_dir->lock);
     if (run_dir->path && run_dir->owner == identity_now().process)
         remove_folder(run_dir->path);
+    if (run_dir->lock)
+        munmap(run_dir->lock, 1);
     arena_free(&run_dir->arena);
     *run_dir = (struct run_dir){0};
 }

@@ -8,7 +8,7 @@
 /* A copy of a thread's file. */
 struct table_copy {
     struct table_header *header; /* NULL if the thread could not make its table */
-    size_t size;
+    size_t size;                 /* just the header's, if that is all that can be trusted */
 };
 
 /* It serves one pass. Zeroed, there is none. */
@@ -16,7 +16,7 @@ struct run_dir {
     struct arena arena;
     const char *path;
     uint32_t owner; /* the process that made it */
-    int lock; /* held for as long as it is in use. A program that is its own command may close this behind our back */
+    void *lock;     /* a mapping of the request, which holds its lock even in a program that closes every descriptor */
     LIST_OF(const struct channel *) counters; /* in the order of the tables */
     LIST_OF(struct table_copy) tables;
     char **environment;  /* for the command */

@@ -4,6 +4,8 @@
  *     regions thread|process      count regions, in that scope
  *     counter GROUP TOTAL NAME    the next counter; TOTAL is 1 if the command leaves its total to the program
  *
+ * Whoever made the folder holds a lock on `request` for as long as it is in use.
+ *
  * Each thread that marks a region maps a file `live.PID.TID.N` there, and renames it `done.PID.TID.N` when it ends. The
  * file is a table: a header, a struct table_counter for each counter, and then the paths in order of creation.
  *
@@ -33,6 +35,7 @@ enum mistake {
     MISTAKE_TOO_DEEP,
     MISTAKE_TOO_MANY,
     MISTAKE_NO_ROOM,
+    MISTAKE_CLOSED, /* the counters' descriptors. The spans that lost counts by it have `losses` */
     MISTAKES
 };
 
@@ -65,8 +68,8 @@ struct table_counter {
 /* A path's struct table_sums, one for each counter, lie just before it. The first path is the root, and has no name. */
 struct table_path {
     uint64_t calls, ns, shortest_ns, longest_ns;
-    uint64_t
-        read_ns; /* of the calls that the sums hold in full. In the rest nothing but time and hardware counts passed */
+    /* Of the calls that the sums hold in full. In the rest nothing but time and hardware counts passed. */
+    uint64_t read_ns;
     uint64_t left_open;
     uint32_t parent; /* its offset */
     uint32_t size;   /* to the next path's sums */
@@ -95,7 +98,7 @@ static inline struct table_sums *table_sums_of(struct table_path *path, size_t c
     return (struct table_sums *)path - counter_count;
 }
 
-_Static_assert(sizeof(struct table_header) == 568 && sizeof(struct table_counter) == 392 &&
+_Static_assert(sizeof(struct table_header) == 640 && sizeof(struct table_counter) == 392 &&
                    sizeof(struct table_path) == 80,
                "the layout is the same for every compiler and word size");
 
