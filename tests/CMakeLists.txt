@@ -43,3 +43,5 @@ if(NOT HWTALLY_SANITIZE)
     set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
   endforeach()
 endif()
+
+add_subdirectory(regions)
