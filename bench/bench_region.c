@@ -28,11 +28,13 @@ static void must(int failed, const char *why)
     }
 }
 
+static const char *name = "solve";
+
 static void mark(long calls)
 {
     for (long i = 0; i < calls; i++) {
-        hwtally_region_begin("solve");
-        hwtally_region_end("solve");
+        hwtally_region_begin(name);
+        hwtally_region_end(name);
     }
 }
 
@@ -69,6 +71,12 @@ static double while_measured(double (*measure)(void), long calls)
 static double time_region(void)
 {
     return while_measured(time_marks, WARM_UP + CALLS);
+}
+
+static double time_region_with_a_long_name(void)
+{
+    name = "exchange_halo_with_neighbours";
+    return time_region();
 }
 
 static double time_papi(void)
@@ -130,8 +138,8 @@ static double time_empty_calls(void)
     double start = figure_cpu_seconds();
 
     for (long i = 0; i < 10L * CALLS; i++) {
-        empty_begin("solve");
-        empty_end("solve");
+        empty_begin(name);
+        empty_end(name);
     }
     return (figure_cpu_seconds() - start) / (10 * CALLS);
 }
@@ -192,6 +200,7 @@ int main(void)
         figure_heading(as_user ? "A region with four software events, as an ordinary user"
                                : "A region with four software events, as root");
         compare("begin + end / PAPI_hl_region_begin + end", time_region, time_papi, 1.0 / 50, as_user);
+        compare("the same, with a name of 29 bytes for 5", time_region_with_a_long_name, time_papi, 1.0 / 50, as_user);
         compare("on two threads at once / on one", time_two_threads, time_region, 1.2, as_user);
         compare("when nothing is measuring / two empty calls", time_idle, time_empty_calls, 1.5, as_user);
         figure_report("memory after 10 million calls, less after 1,000", child_measure(memory_growth, as_user), 0, "kB",

@@ -32,15 +32,28 @@ static inline uint64_t fast_clock_ticks(void)
 #endif
 }
 
+static inline uint64_t fast_clock_move_on(struct fast_clock *clock, uint64_t now_ns)
+{
+    return clock->last_ns = now_ns > clock->last_ns ? now_ns : clock->last_ns;
+}
+
+/* Makes no call, and gives false if the real clock would have to be asked. */
+static inline bool fast_clock_try(struct fast_clock *clock, uint64_t *now_ns)
+{
+    uint64_t ticks = clock->reach ? fast_clock_ticks() - clock->anchor_ticks : 0;
+
+    if (ticks >= clock->reach)
+        return false;
+    *now_ns = fast_clock_move_on(clock, clock->anchor_ns + (ticks * clock->rate >> 32));
+    return true;
+}
+
 /* Never goes backwards. */
 static inline uint64_t fast_clock_now_ns(struct fast_clock *clock)
 {
-    uint64_t ticks = clock->reach ? fast_clock_ticks() - clock->anchor_ticks : 0;
-    uint64_t now_ns = ticks < clock->reach ? clock->anchor_ns + (ticks * clock->rate >> 32) : fast_clock_ask(clock);
+    uint64_t now_ns;
 
-    if (now_ns > clock->last_ns)
-        clock->last_ns = now_ns;
-    return clock->last_ns;
+    return fast_clock_try(clock, &now_ns) ? now_ns : fast_clock_move_on(clock, fast_clock_ask(clock));
 }
 
 #endif

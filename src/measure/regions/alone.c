@@ -45,7 +45,9 @@ static int choose_output(struct hwtally_error *error)
     const char *pattern = variable("HWTALLY_OUTPUT", "-"), *extension = format_by_extension(pattern);
     char folder[PATH_MAX];
 
-    TRY(format_find(extension ? extension : "table", DOCUMENT_RESULTS | DOCUMENT_RECORDING, &alone.format, error));
+    if (format_find(extension ? extension : "table", DOCUMENT_RESULTS | DOCUMENT_RECORDING, &alone.format, NULL))
+        return FAIL(error, HWTALLY_ERROR_INVALID, "End it in .txt, .csv, .json, .jsonl or .hwt.",
+                    "a program cannot write the format of HWTALLY_OUTPUT, '%.300s'", pattern);
     if (text_equal(pattern, "-"))
         return 0;
     TRY(output_path(pattern, true, &alone.arena, &alone.path, error));

@@ -2,12 +2,14 @@
  *
  * In most short regions nothing happens but time passing and hardware counting. The source's watch shows that in two
  * loads. Begin then notes the time, and end adds it to the path; the command works the clocks out from that later.
- * Anything else goes the slow way, through full readings.
+ * Anything else goes the slow way, through full readings. If nothing is in hardware, they mostly make no call at all,
+ * and so save no registers.
  */
 #include <string.h>
 
 #include "base/text.h"
 #include "measure/regions/guest.h"
+#include "measure/regions/same_name.h"
 
 #define DROPPED_TOKEN UINT64_MAX
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -30,6 +32,11 @@ static inline bool is_own(const struct guest_thread *thread)
 static inline bool is_still(const struct watch *watch, uint64_t now_ns)
 {
     return now_ns < watch->until_ns && *watch->schedule == watch->schedule_seen && *watch->events == watch->events_seen;
+}
+
+static inline bool is_still_without_a_call(struct guest_thread *thread, uint64_t *now_ns)
+{
+    return !thread->watch.sample && fast_clock_try(&thread->clock, now_ns) && is_still(&thread->watch, *now_ns);
 }
 
 /* ---- Frames ---- */
@@ -208,13 +215,28 @@ __attribute__((noinline)) static uint64_t begin_by_search(const char *name)
     return offset ? start(thread, offset) : thread && has_name ? DROPPED_TOKEN : 0;
 }
 
-__attribute__((noinline)) static uint64_t begin(const char *name)
+__attribute__((noinline)) static uint64_t begin_by_comparing(const char *name)
 {
     struct guest_thread *thread = guest_self;
+    struct table_path *likely = is_own(thread) && thread->likely ? path_at(thread, thread->likely) : NULL;
 
-    if (LIKELY(is_own(thread) && thread->likely && name && text_equal(path_at(thread, thread->likely)->name, name)))
-        return start(thread, thread->likely);
-    return begin_by_search(name);
+    if (!LIKELY(likely && name && text_equal(likely->name, name)))
+        return begin_by_search(name);
+    likely->begun_with = same_name_place(likely, name);
+    return start(thread, thread->likely);
+}
+
+__attribute__((always_inline)) static inline uint64_t begin(const char *name)
+{
+    struct guest_thread *thread = guest_self;
+    const struct table_path *likely = is_own(thread) && thread->likely ? path_at(thread, thread->likely) : NULL;
+    uint64_t now_ns;
+
+    if (!LIKELY(likely && same_name(likely, likely->begun_with, name) && is_still_without_a_call(thread, &now_ns)))
+        return begin_by_comparing(name);
+    struct frame *frame = push(thread, thread->likely);
+    frame->began_ns = now_ns;
+    return frame->token;
 }
 
 void hwtally_region_begin(const char *name)
@@ -306,7 +328,7 @@ static void add_sampled(struct guest_thread *thread, struct table_path *path, co
             sums[i].count += now[i] - start[i];
 }
 
-__attribute__((always_inline)) static inline void end(const char *name, uint64_t token)
+__attribute__((noinline)) static void end_by_comparing(const char *name, uint64_t token)
 {
     struct guest_thread *thread = guest_self;
 
@@ -319,6 +341,8 @@ __attribute__((always_inline)) static inline void end(const char *name, uint64_t
             struct table_path *path = path_at(thread, thread->top->path);
             if (now)
                 add_sampled(thread, path, now);
+            if (!token)
+                path->ended_with = same_name_place(path, name);
             pop(thread, path, now_ns);
             return;
         }
@@ -326,15 +350,24 @@ __attribute__((always_inline)) static inline void end(const char *name, uint64_t
     end_by_search(name, token);
 }
 
-__attribute__((noinline)) static void end_by_name(const char *name)
+__attribute__((always_inline)) static inline void end(const char *name, uint64_t token)
 {
-    end(name, 0);
+    struct guest_thread *thread = guest_self;
+    bool may_be_still = is_own(thread) && thread->clock.reach && thread->top > thread->last_read && !thread->dropped;
+    struct table_path *path = may_be_still ? path_at(thread, thread->top->path) : NULL;
+    uint64_t now_ns;
+
+    if (LIKELY(may_be_still && (token ? thread->top->token == token : same_name(path, path->ended_with, name)) &&
+               is_still_without_a_call(thread, &now_ns)))
+        pop(thread, path, now_ns);
+    else
+        end_by_comparing(name, token);
 }
 
 void hwtally_region_end(const char *name)
 {
     if (!LIKELY(atomic_load_explicit(&guest_is_idle, memory_order_relaxed)))
-        end_by_name(name);
+        end(name, 0);
 }
 
 void hwtally_region_leave(uint64_t token)

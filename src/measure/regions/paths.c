@@ -213,8 +213,12 @@ static uint32_t add_path(struct guest_thread *thread, const char *name, uint64_t
         (thread->process->request->counts_process && !(shared = find_shared(thread, hash))))
         return 0;
     struct table_path *path = path_at(thread, (uint32_t)offset);
-    *path = (struct table_path){
-        .shortest_ns = UINT64_MAX, .parent = thread->top->path, .size = (uint32_t)size, .hash = hash, .shared = shared};
+    *path = (struct table_path){.shortest_ns = UINT64_MAX,
+                                .parent = thread->top->path,
+                                .size = (uint32_t)size,
+                                .hash = hash,
+                                .shared = shared,
+                                .name_size = length + 1};
     memcpy(path->name, name, length);
     add_to_index(thread, (uint32_t)offset);
     thread->path_count++;

@@ -80,6 +80,8 @@ struct table_path {
         struct shared_path *shared;
         uint64_t room_for_shared;
     };
+    uint64_t name_size;              /* with its terminator */
+    uint64_t begun_with, ended_with; /* where the program's copies of the name were last time; or 0 */
     char name[];
 };
 
@@ -99,7 +101,7 @@ static inline struct table_sums *table_sums_of(struct table_path *path, size_t c
 }
 
 _Static_assert(sizeof(struct table_header) == 640 && sizeof(struct table_counter) == 392 &&
-                   sizeof(struct table_path) == 80,
+                   sizeof(struct table_path) == 104,
                "the layout is the same for every compiler and word size");
 
 #endif
