@@ -1,6 +1,7 @@
 /* marked STEP...: does known amounts of work in regions, step by step. A BLOCK is `{ STEP... }`.
  *
  *   begin NAME, end NAME   NULL stands for a null pointer. It fails if either changes errno
+ *   copy NAME              into the one buffer that the name COPY stands for
  *   in NAME BLOCK          begins, does the block, and ends
  *   guarded NAME BLOCK     the same, by token
  *   numbered N             N regions named 0, 1 and so on
@@ -44,6 +45,7 @@ enum {
 static _Thread_local pthread_t started[MOST];
 static _Thread_local size_t started_count;
 static int files[MOST], file_count;
+static char copy[64];
 static struct hwtally_error error;
 
 static void run(char **step);
@@ -61,10 +63,15 @@ static bool is(const char *word, const char *name)
     return strcmp(word, name) == 0;
 }
 
+static const char *name_for(const char *word)
+{
+    return is(word, "NULL") ? NULL : is(word, "COPY") ? copy : word;
+}
+
 static void mark(void (*call)(const char *), const char *name)
 {
     errno = EDOM;
-    call(is(name, "NULL") ? NULL : name);
+    call(name_for(name));
     check(errno == EDOM, "a region changed errno");
 }
 
@@ -249,7 +256,7 @@ static void run_block(const char *name, const char *argument, char **block)
         run(block);
         mark(hwtally_region_end, argument);
     } else if (is(name, "guarded")) {
-        uint64_t token = hwtally_region_enter(argument);
+        uint64_t token = hwtally_region_enter(name_for(argument));
         run(block);
         hwtally_region_leave(token);
     } else if (is(name, "repeat")) {
@@ -302,8 +309,10 @@ static int run_with_arguments(char **step)
     if (is(*step, "begin") || is(*step, "end")) {
         mark(**step == 'b' ? hwtally_region_begin : hwtally_region_end, step[1]);
     } else if (is(*step, "label")) {
-        if (hwtally_label_thread(is(step[1], "NULL") ? NULL : step[1], &error))
+        if (hwtally_label_thread(step[1], &error))
             printf("%s\n  %s\n", error.reason, error.remedy);
+    } else if (is(*step, "copy")) {
+        snprintf(copy, sizeof copy, "%s", step[1]);
     } else if (is(*step, "chdir")) {
         check(chdir(step[1]) == 0, "chdir");
     } else if (is(*step, "exec")) {

@@ -90,7 +90,8 @@ def test_a_recording_is_not_replaced(optimised):
 
 @pytest.mark.parametrize("variable, value, hint", [
     ("HWTALLY_METRICS", "page-fautls", "page-faults"), ("HWTALLY_PER", "thraed", "thread"),
-    ("HWTALLY_REGION_SCOPE", "team", "thread or process"), ("HWTALLY_OUTPUT", "out.%z", "%p")])
+    ("HWTALLY_REGION_SCOPE", "team", "thread or process"), ("HWTALLY_OUTPUT", "out.%z", "%p"),
+    ("HWTALLY_OUTPUT", "out.xpuinfo", ".json")])
 def test_a_bad_value_is_named_and_the_program_runs_on(optimised, variable, value, hint):
     result = run(optimised, "in a { say } exit 7", status=7, **{"HWTALLY_METRICS": "calls", variable: value})
     cause, remedy = result.stderr.splitlines()

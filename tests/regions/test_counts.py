@@ -26,9 +26,9 @@ def test_threads_read_their_pages_and_all_adds_up(anyone):
 
 
 def test_rare_faults_among_many_still_calls_go_to_the_right_region(anyone):
-    results = stat(anyone, "repeat 300 { in a { repeat 20 { in still { } } in b { touch 1 } } in c { touch 2 } }",
+    results = stat(anyone, "repeat 300 { in a { repeat 200 { in still { } } in b { touch 1 } } in c { touch 2 } }",
                    metrics=f"{FOUR_EVENTS},calls")
-    for region, faults, calls in [("a", 300, 300), ("a/still", 0, 6000), ("a/b", 300, 300), ("c", 600, 300)]:
+    for region, faults, calls in [("a", 300, 300), ("a/still", 0, 60_000), ("a/b", 300, 300), ("c", 600, 300)]:
         results.has_faults(faults, region)
         assert results.value("calls", region) == calls
 
@@ -54,6 +54,17 @@ def test_cpu_time_of_calls_that_took_no_reading(anyone):
     results = stat(anyone, "in all { repeat 300000 { in one { } } }", metrics="task-clock,duration")
     cpu, wall = (results.value(metric, "all/one") for metric in ("task-clock", "duration"))
     assert 300_000 * 2e-9 < cpu <= wall * 1.05 and cpu < results.value("task-clock", "all")
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 6, 7, 8, 15, 16, 25])
+def test_every_byte_of_a_name_is_read_at_every_call(optimised, length):
+    usual = "x" * length
+    others = [usual + "x", *(usual[:at] + "y" + usual[at + 1:] for at in range(length)), *([usual[1:]] * (length > 1))]
+    steps = " ".join(f"copy {usual} repeat 4 {{ in COPY {{ }} }} copy {other} in COPY {{ }}" for other in others)
+    results = stat(optimised, f"repeat 3000 {{ {steps} }}", metrics="calls")
+    results.warns()
+    assert {region: results.value("calls", region) for region in results.regions()} == \
+        {usual: 12_000 * len(others), **dict.fromkeys(others, 3000)}
 
 
 def test_calls_and_duration(hwtally):
@@ -132,6 +143,19 @@ def test_process_scope_sees_new_threads_and_no_children(anyone):
     results = stat(anyone, "in a { thread { touch 3000 } join child { touch 5000 } }", "--region-scope", "process",
                    metrics=FOUR_EVENTS)
     results.has_faults(3000, "a", slack=100)
+
+
+def test_process_scope_has_no_own_count_for_children_that_overlap(hwtally):
+    results = stat(hwtally, "thread { in a { in x { meet 2 meet 4 } } } in a { in y { meet 2 store 0 100 meet 4 } } join",
+                   "--region-scope", "process", metrics=watched(0))
+    assert [results.value(watched(0), region) for region in ("a", "a/x", "a/y")] == [100] * 3
+    assert results.value(watched(0), "a", "own", status="undefined") is None
+
+
+def test_a_thread_without_regions_has_no_hardware_count(hwtally):
+    results = stat(hwtally, "thread { store 0 5 } join in a { store 0 1 }", metrics=watched(0), per="thread,region")
+    assert results.value(watched(0), thread=1, status="not_counted") is None
+    assert results.value(watched(0), status="partial") == 1
 
 
 def test_2000_short_lived_threads_lose_none(anyone):

@@ -33,6 +33,17 @@ def test_a_wrong_name(hwtally, times):
     assert results.value("calls", "outer/solve", status="partial") == times
 
 
+def test_a_mistake_in_a_hot_loop(hwtally):
+    results = beside_good_regions(hwtally, "repeat 30000 { in a { end b begin NULL } }",
+                                  "(30000 times, first 'b')", "was ignored (30000 times)")
+    assert results.value("calls", "a") == 30_000
+
+
+def test_a_wrong_name_in_the_buffer_that_held_the_right_one(hwtally):
+    beside_good_regions(hwtally, "repeat 30000 { copy a begin COPY copy b end COPY copy a end COPY }",
+                        "(30000 times, first 'b')")
+
+
 def test_a_region_left_open_ends_with_the_one_around_it_or_its_thread(hwtally):
     results = beside_good_regions(hwtally, "in a { begin b store 0 4 } thread { begin c store 0 6 } join",
                                   "left open (2 times")
