@@ -103,9 +103,9 @@ def test_a_thread_never_reads_the_counters_that_took_its_numbers(hwtally):
 
 
 def test_closed_descriptors_in_process_scope(hwtally):
-    results = stat(hwtally, "in a { close touch 100 }", "--region-scope", "process")
+    results = stat(hwtally, "thread { in a { } } join in a { close touch 100 }", "--region-scope", "process")
     row = results.row("page-faults", "a")
-    assert row["value"] is None and "closed" in row["reason"] and results.value("calls", "a") == 1
+    assert row["value"] is None and "closed" in row["reason"] and results.value("calls", "a") == 2
 
 
 CROWD = "repeat 60 { thread { in a { touch 100 meet 61 } } } meet 61 open 100 join"

@@ -99,6 +99,24 @@ static bool gather_by_process(struct rank_members *of, struct arena *arena)
     return true;
 }
 
+/* The other members' zeros must not pass for a part of what has no number. */
+static void share_conditions(struct rank_members *of)
+{
+    const struct rank_run *rank = &of->rank->sheet->of;
+
+    for (size_t i = 0; i < rank->run->regions.count; i++)
+        of->latest[i] = NULL;
+    for (struct member *member = of->regions; member < of->regions + of->region_count; member++) {
+        struct member **first = &of->latest[member->all.region];
+        if (!*first || (*first)->thread->process != member->thread->process)
+            *first = member;
+        for (size_t i = 0; i < rank->recording->amount_count; i++) {
+            member->all.amounts[i].condition = (*first)->all.amounts[i].condition;
+            member->own.amounts[i].condition = (*first)->own.amounts[i].condition;
+        }
+    }
+}
+
 static bool is_same_scope(const struct member *member, const struct member *other, bool by_process)
 {
     return other && (by_process ? other->thread->process == member->thread->process : other->thread == member->thread);
@@ -183,7 +201,10 @@ static bool find_for_rank(struct rank_members *of, struct arena *arena)
         thread_members[of->threads[i].all.thread] = &of->threads[i];
     subtract_children(of, holders, thread_members);
     find_time_outside(of);
-    return for_each_member(of, finish_own, arena);
+    for_each_member(of, finish_own, arena);
+    if (rank->recording->regions_count_process)
+        share_conditions(of);
+    return true;
 }
 
 static size_t count_of_sheet(const struct members *members, size_t first, const struct sheet *sheet)
