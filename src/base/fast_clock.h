@@ -23,9 +23,15 @@ struct fast_clock {
 void fast_clock_enable(struct fast_clock *clock);
 uint64_t fast_clock_ask(struct fast_clock *clock);
 
+#if defined(__x86_64__)
+#define FAST_CLOCK_HAS_TICKS 1
+#else
+#define FAST_CLOCK_HAS_TICKS 0
+#endif
+
 static inline uint64_t fast_clock_ticks(void)
 {
-#if defined(__x86_64__)
+#if FAST_CLOCK_HAS_TICKS
     return __builtin_ia32_rdtsc();
 #else
     return 0;
@@ -42,7 +48,7 @@ static inline bool fast_clock_try(struct fast_clock *clock, uint64_t *now_ns)
 {
     uint64_t ticks = clock->reach ? fast_clock_ticks() - clock->anchor_ticks : 0;
 
-    if (ticks >= clock->reach)
+    if (!FAST_CLOCK_HAS_TICKS || ticks >= clock->reach)
         return false;
     *now_ns = fast_clock_move_on(clock, clock->anchor_ns + (ticks * clock->rate >> 32));
     return true;

@@ -353,7 +353,7 @@ __attribute__((noinline)) static void end_by_comparing(const char *name, uint64_
 __attribute__((always_inline)) static inline void end(const char *name, uint64_t token)
 {
     struct guest_thread *thread = guest_self;
-    bool may_be_still = is_own(thread) && thread->clock.reach && thread->top > thread->last_read && !thread->dropped;
+    bool may_be_still = FAST_CLOCK_HAS_TICKS && is_own(thread) && thread->top > thread->last_read && !thread->dropped;
     struct table_path *path = may_be_still ? path_at(thread, thread->top->path) : NULL;
     uint64_t now_ns;
 
