@@ -18,7 +18,8 @@ def stat(guest, metrics, *words, options=()):
 
 def surpluses(guest, metrics, lengths, options=()):
     """What regions count beyond their loops: the median of five, as a switch of tasks makes the library read afresh."""
-    results = stat(guest, metrics, 1, *(f"{i}{k}={n}" for i, n in enumerate(lengths) for k in range(5)), options=options)
+    words = [f"{i}{k}={n}" for i, n in enumerate(lengths) for k in range(5)]
+    results = stat(guest, metrics, 1, *words, options=options)
     return [{median(results.value(metric, f"{i}{k}") for k in range(5)) - n for i, n in enumerate(lengths)}
             for metric in metrics]
 
@@ -29,7 +30,7 @@ def test_an_empty_region_counts_less_than_papis_and_a_loop_its_length(boot, user
     guest = Login(boot(Setup(user_access=user_access)), uid)
     for metrics in ([METRIC], [METRIC, "cycles:u", "task-clock", "page-faults"]):
         each = stat(guest, metrics, 2000, "empty=0").value(METRIC, "empty") / 2000
-        print(f"\nperf_user_access={user_access}, {len(metrics)} events: an empty region counts {each:.1f} instructions")
+        print(f"\nperf_user_access={user_access}, {len(metrics)} events: an empty region counts {each:.1f}")
         assert 0 < each < PAPIS_EMPTY_REGION
     [[constant]] = surpluses(guest, [METRIC], [2, 2_000, 200_000])
     assert 0 < constant < PAPIS_EMPTY_REGION

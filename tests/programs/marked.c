@@ -60,7 +60,7 @@ static void check(bool is_fine, const char *what)
 
 static bool is(const char *word, const char *name)
 {
-    return strcmp(word, name) == 0;
+    return word && strcmp(word, name) == 0;
 }
 
 static const char *name_for(const char *word)
@@ -317,11 +317,11 @@ static int run_with_arguments(char **step)
         check(chdir(step[1]) == 0, "chdir");
     } else if (is(*step, "exec")) {
         check(execvp(step[1], step + 1) == 0, "exec");
-    } else if (is(*step, "store")) {
+    } else if (is(*step, "store") && step[2]) {
         for (long times = atol(step[2]); times > 0; times--)
             ((volatile uint64_t *)WATCHED_ADDRESS)[atol(step[1])] = 1;
         return 2;
-    } else if (is(*step, "list")) {
+    } else if (is(*step, "list") && step[2]) {
         list_names(step[1], atol(step[2]));
         return 2;
     } else {
@@ -332,8 +332,9 @@ static int run_with_arguments(char **step)
 
 static char **end_of_block(char **step)
 {
-    for (int depth = 1; (depth += is(*step, "{") - is(*step, "}")) > 0;)
+    for (int depth = 1; *step && (depth += is(*step, "{") - is(*step, "}")) > 0;)
         step++;
+    check(*step != NULL, "a block lacks its end");
     return step;
 }
 
@@ -343,7 +344,7 @@ static void run(char **step)
         if (run_bare(*step))
             continue;
         check(step[1] != NULL, "a step lacks its argument");
-        char **block = is(step[1], "{") ? step + 2 : step[2] && is(step[2], "{") ? step + 3 : NULL;
+        char **block = is(step[1], "{") ? step + 2 : is(step[2], "{") ? step + 3 : NULL;
         if (block)
             run_block(*step, step[1], block);
         step = block ? end_of_block(block) : step + run_with_arguments(step);

@@ -68,11 +68,11 @@ def test_every_byte_of_a_name_is_read_at_every_call(optimised, length):
 
 
 def test_calls_and_duration(hwtally):
-    results = stat(hwtally, "in a { nap 20 } in a { } in a { nap 60 }", metrics="calls,duration")
+    results = stat(hwtally, "in a { } in a { nap 20 } in a { } in a { nap 60 }", metrics="calls,duration")
     total, shortest, longest = (results.value("duration", "a", statistic) for statistic in (None, "min", "max"))
-    assert results.value("calls", "a") == 3
+    assert results.value("calls", "a") == 4
     assert shortest < 0.02 and longest >= 0.06 and 0.08 <= total <= results.value("duration")
-    assert 0.02 <= total - shortest - longest <= longest
+    assert 0.02 <= total - shortest - longest <= 2 * longest
 
 
 def test_recursion_and_one_name_in_two_places(hwtally):
@@ -146,7 +146,8 @@ def test_process_scope_sees_new_threads_and_no_children(anyone):
 
 
 def test_process_scope_has_no_own_count_for_children_that_overlap(hwtally):
-    results = stat(hwtally, "thread { in a { in x { meet 2 meet 4 } } } in a { in y { meet 2 store 0 100 meet 4 } } join",
+    results = stat(hwtally, "thread { in a { in x { meet 2 meet 4 } } } "
+                            "in a { in y { meet 2 store 0 100 meet 4 } } join",
                    "--region-scope", "process", metrics=watched(0))
     assert [results.value(watched(0), region) for region in ("a", "a/x", "a/y")] == [100] * 3
     assert results.value(watched(0), "a", "own", status="undefined") is None

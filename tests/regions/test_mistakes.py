@@ -1,4 +1,5 @@
 """The program runs on, the other regions stay exact, and the report says what happened."""
+import csv
 import random
 import struct
 import sys
@@ -100,8 +101,8 @@ def test_past_256_deep(hwtally, steps):
 def test_past_65536_paths(optimised):
     optimised.run("stat", "-e", "calls", "--per", "region", "-o", "out.csv", "-o", "out.txt", "--",
                   *command(optimised, "in good { } numbered 65540 in good { }"))
-    calls = {line.rsplit(",", 1)[1]: line.split(",")[1] for line in
-             (optimised.folder / "out.csv").read_text().splitlines()[1:]}
+    with open(optimised.folder / "out.csv") as file:
+        calls = {row["region"]: row["value"] for row in csv.DictReader(file) if row["metric"] == "calls"}
     assert calls == {"good": "2", **{str(number): "1" for number in range(65535)}}
     assert "(5 times, first '65535')" in " ".join((optimised.folder / "out.txt").read_text().split())
 

@@ -176,7 +176,8 @@ def test_a_dev_shm_that_is_full_from_the_start_is_passed_over(as_root):
     assert results.value("calls", "a") == 1 and (as_root.folder / "left").read_text() == "full\n"
 
 
-@pytest.mark.parametrize("steps, status", [("thread { in a { } } join child { in a { } }", 0), ("in a { raise 9 }", 137)])
+@pytest.mark.parametrize("steps, status", [("thread { in a { } } join child { in a { } }", 0),
+                                           ("in a { raise 9 }", 137)])
 def test_nothing_is_left_behind(as_root, steps, status):
     stat(as_root, steps, under=in_small_shm("4m"), status=status)
     assert (as_root.folder / "left").read_text() == ""
