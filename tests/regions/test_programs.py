@@ -122,6 +122,13 @@ def test_threads_leave_the_program_half_of_its_descriptors(anyone):
     assert results.row("page-faults", "a")["status"] == "partial"
 
 
+def test_threads_use_the_descriptors_above_the_programs_soft_limit(anyone):
+    results = stat(anyone, CROWD, metrics=f"{FOUR_EVENTS},calls", per="thread,region",
+                   before=["prlimit", "--nofile=256:4096"])
+    rows = results.select("page-faults", "a", thread=...)
+    assert len(rows) == 60 and all(is_whole(row) and 100 <= row["value"] < 110 for row in rows)
+
+
 def test_a_thread_with_no_descriptor_left_is_reported(hwtally):
     results = stat(hwtally, "in a { } close open 61 thread { in a { } } join", metrics="calls",
                    before=["prlimit", "--nofile=64"])

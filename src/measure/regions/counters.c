@@ -6,14 +6,17 @@
 
 /* ---- Opening ---- */
 
-/* Half of the program's descriptors stay its own, however many threads it has. */
+/* Half of the program's descriptors stay its own, however many threads it has. The source can also use those
+ * between its soft limit and its hard one. */
 static bool has_descriptors_to_spare(const struct guest_process *process)
 {
     const size_t besides_counters = 2;
     struct rlimit limit;
 
     return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
-           process->thread_count * (process->request->channels.count + besides_counters) <= limit.rlim_cur / 2;
+           process->thread_count * (process->request->channels.count + besides_counters) <=
+               (limit.rlim_max - limit.rlim_cur > limit.rlim_cur / 2 ? limit.rlim_max - limit.rlim_cur
+                                                                     : limit.rlim_cur / 2);
 }
 
 /* Under the process's lock. Gives the reason if there are none. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,17 +42,42 @@ void event_inherit_to_threads_only(struct perf_event_attr *attr)
 #endif
 }
 
+/* A descriptor stays good above the soft limit, where it takes none of the program's. The limit is raised only for as
+ * long as the copy takes, and if the program sets it meanwhile, that stands. */
+static int copy_above_limit(int fd, struct rlimit limit)
+{
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max}, found;
+
+    if (limit.rlim_cur >= limit.rlim_max || limit.rlim_cur > INT_MAX || prlimit(0, RLIMIT_NOFILE, &raised, &limit) != 0)
+        return -1;
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit.rlim_cur);
+    if (prlimit(0, RLIMIT_NOFILE, &limit, &found) == 0 && found.rlim_cur != raised.rlim_cur)
+        setrlimit(RLIMIT_NOFILE, &found);
+    return copy;
+}
+
+static int replace(int fd, int copy)
+{
+    if (copy < 0)
+        return fd;
+    close(fd);
+    return copy;
+}
+
 int descriptor_keep(int fd, bool is_guest)
 {
     enum {
         FIRST_GUEST_FD = 256
     };
-    int moved = is_guest && fd >= 0 && fd < FIRST_GUEST_FD ? fcntl(fd, F_DUPFD_CLOEXEC, FIRST_GUEST_FD) : -1;
+    struct rlimit limit;
 
-    if (moved < 0)
+    if (!is_guest || fd < 0)
         return fd;
-    close(fd);
-    return moved;
+    if (fd < FIRST_GUEST_FD)
+        fd = replace(fd, fcntl(fd, F_DUPFD_CLOEXEC, FIRST_GUEST_FD));
+    bool is_in_the_way =
+        getrlimit(RLIMIT_NOFILE, &limit) == 0 && (fd < FIRST_GUEST_FD || (rlim_t)fd >= limit.rlim_cur / 2);
+    return is_in_the_way ? replace(fd, copy_above_limit(fd, limit)) : fd;
 }
 
 const struct condition event_unreadable = {HWTALLY_STATUS_FAILED,
