@@ -31,13 +31,13 @@ static bool has_children(void)
 }
 
 /* A shell leaves us children of its own for `2> >(tee log)`. Gives false if they cannot all be known. */
-static bool note_strangers(struct command *command)
+static bool note_strangers(struct command_run *command)
 {
     return !has_children() ||
            task_list_own_children(command->strangers, COUNT_OF(command->strangers), &command->stranger_count);
 }
 
-static bool is_stranger(const struct command *command, pid_t pid)
+static bool is_stranger(const struct command_run *command, pid_t pid)
 {
     for (size_t i = 0; i < command->stranger_count; i++)
         if (command->strangers[i] == pid)
@@ -45,7 +45,7 @@ static bool is_stranger(const struct command *command, pid_t pid)
     return false;
 }
 
-static bool has_living_orphans(const struct command *command)
+static bool has_living_orphans(const struct command_run *command)
 {
     pid_t children[COUNT_OF(command->strangers)];
     size_t count = 0;
@@ -65,14 +65,14 @@ static int fail_to_start(int cause, struct hwtally_error *error)
                 "cannot start a process: %s", strerror(cause));
 }
 
-int command_prepare(struct command *command, char *const argv[], const struct command_options *options,
+int command_prepare(struct command_run *command, char *const argv[], const struct command_options *options,
                     struct hwtally_error *error)
 {
     char path[PATH_MAX];
     sigset_t all;
     int ends[2];
 
-    *command = (struct command){.wants_totals = options->wants_totals};
+    *command = (struct command_run){.wants_totals = options->wants_totals};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_to_start(errno, error);
     /* Orphans come to us, so that their accounts are not lost. */
@@ -116,7 +116,7 @@ static pid_t wait_for(pid_t pid, int *status, int flags, struct rusage *usage)
     return ended;
 }
 
-void command_forget(struct command *command)
+void command_forget(struct command_run *command)
 {
     if (command->adopts_orphans)
         prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)command->was_subreaper);
@@ -124,7 +124,7 @@ void command_forget(struct command *command)
     command->pid = 0;
 }
 
-void command_abandon(struct command *command)
+void command_abandon(struct command_run *command)
 {
     shutdown(command->channel, SHUT_RDWR);
     close(command->channel);
@@ -132,7 +132,7 @@ void command_abandon(struct command *command)
     command_forget(command);
 }
 
-int command_release(struct command *command, const char *name, struct hwtally_error *error)
+int command_release(struct command_run *command, const char *name, struct hwtally_error *error)
 {
     union {
         struct rusage usage;
@@ -170,7 +170,7 @@ static uint64_t time_growth_ns(struct timeval before, struct timeval after)
                : 0;
 }
 
-static void add_usage(struct command *command, const struct rusage *before, const struct rusage *after)
+static void add_usage(struct command_run *command, const struct rusage *before, const struct rusage *after)
 {
     struct task_totals *totals = &command->totals;
     uint64_t peak = (uint64_t)after->ru_maxrss * 1024;
@@ -187,7 +187,7 @@ static void add_usage(struct command *command, const struct rusage *before, cons
         totals->peak_rss_bytes = peak;
 }
 
-static bool reap_orphan(struct command *command, pid_t pid)
+static bool reap_orphan(struct command_run *command, pid_t pid)
 {
     struct rusage usage;
 
@@ -197,7 +197,7 @@ static bool reap_orphan(struct command *command, pid_t pid)
     return pid > 0;
 }
 
-bool command_has_ended(struct command *command)
+bool command_has_ended(struct command_run *command)
 {
     for (;;) {
         siginfo_t info = {0};
@@ -209,7 +209,7 @@ bool command_has_ended(struct command *command)
     }
 }
 
-void command_reap(struct command *command, const struct root *root)
+void command_reap(struct command_run *command, const struct root *root)
 {
     struct task_totals *totals = &command->totals;
     struct rusage usage;

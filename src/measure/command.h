@@ -6,7 +6,7 @@
 
 #include "model/source.h"
 
-struct command {
+struct command_run {
     pid_t pid; /* 0 when there is none */
     int channel;
     bool wants_totals, adopts_orphans;
@@ -26,17 +26,17 @@ struct command_options {
 };
 
 /* Forks a child that waits. Either command_release or command_abandon must follow. */
-int command_prepare(struct command *command, char *const argv[], const struct command_options *options,
+int command_prepare(struct command_run *command, char *const argv[], const struct command_options *options,
                     struct hwtally_error *error);
 /* Lets it exec. If that fails, the child is gone. */
-int command_release(struct command *command, const char *name, struct hwtally_error *error);
-void command_abandon(struct command *command);
+int command_release(struct command_run *command, const char *name, struct hwtally_error *error);
+void command_abandon(struct command_run *command);
 
 /* Does not block. Reaps the adopted orphans that have ended. */
-bool command_has_ended(struct command *command);
+bool command_has_ended(struct command_run *command);
 /* After it has ended: fills `totals` and `exit_status`. */
-void command_reap(struct command *command, const struct root *root);
+void command_reap(struct command_run *command, const struct root *root);
 /* Lets go of a command that may still be running. */
-void command_forget(struct command *command);
+void command_forget(struct command_run *command);
 
 #endif

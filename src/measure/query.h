@@ -54,7 +54,7 @@ struct hwtally_query {
     size_t lap_pass;
     uint64_t next_slice_ns;
 
-    struct command command;
+    struct command_run command;
     struct end_watch end; /* of the command, or else of the target process */
     bool has_raised_limit;
     struct rlimit descriptors_before;
