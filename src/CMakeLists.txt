@@ -29,7 +29,7 @@ add_custom_command(OUTPUT built_in_files.c
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
   base/*.c model/*.c formula/*.c catalog/*.c plan/*.c sources/*.c store/*.c output/*.c measure/*.c)
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 
 # The whole library with its internal headers, for the shared library, the command and the tests.
 add_library(hwtally_core OBJECT ${library_sources} built_in_files.c)
@@ -70,3 +70,11 @@ add_executable(hwtally_cli ${cli_sources})
 target_link_libraries(hwtally_cli PRIVATE hwtally_core hwtally_http)
 target_link_options(hwtally_cli PRIVATE LINKER:-z,now)
 set_target_properties(hwtally_cli PROPERTIES OUTPUT_NAME hwtally)
+
+find_path(HWTALLY_NCURSES_INCLUDE curses.h PATH_SUFFIXES ncursesw)
+if(HWTALLY_NCURSES_INCLUDE)
+  target_include_directories(hwtally_cli SYSTEM PRIVATE ${HWTALLY_NCURSES_INCLUDE})
+  set_property(SOURCE cli/top/screen.c PROPERTY COMPILE_DEFINITIONS HWTALLY_HAS_NCURSES)
+else()
+  message(WARNING "ncursesw's header was not found: this build will have no `top`.")
+endif()
