@@ -11,7 +11,7 @@ enum option_type {
     TEXTS
 };
 enum {
-    EVERY_VERB = VERBS_THAT_MEASURE | VERB_REPORT | VERB_LIST | VERB_PLAN | VERB_DOCTOR | VERB_SERVE,
+    EVERY_VERB = VERBS_THAT_MEASURE | VERB_REPORT | VERB_LIST | VERB_PLAN | VERB_DOCTOR | VERB_TOP | VERB_SERVE,
     FIRST_LONG_CODE = 256
 };
 
@@ -36,9 +36,12 @@ static const struct option_row {
      "127.0.0.1:9464 unless you say; :PORT is every interface, and port 0 picks a free one"},
     {"interval", 'i', TEXT, AT(interval), VERB_SERVE, "TIME", "between samples: 1s unless you say"},
     {"pid", 'p', TEXT, AT(pid), VERB_SERVE, "PID", "also measure a running process, and stop when it ends"},
-    {"gpu", 0, TEXT, AT(gpus), VERB_SERVE, "LIST", "which GPUs: numbers, PCI addresses, UUIDs or all, the default"},
+    {"gpu", 0, TEXT, AT(gpus), VERB_TOP | VERB_SERVE, "LIST",
+     "which GPUs: numbers, PCI addresses, UUIDs or all, the default"},
     {"per", 0, TEXTS, AT(per), VERB_SERVE, "cpu", "a series for each CPU, in place of their total"},
-    {"count", 'n', TEXT, AT(count), VERB_RECORD, "N", "stop after N samples"},
+    {"interval", 'i', TEXT, AT(interval), VERB_TOP, "TIME",
+     "between samples: 1s unless you say, and 100ms at the least"},
+    {"count", 'n', TEXT, AT(count), VERB_RECORD | VERB_TOP, "N", "stop after N samples"},
     {"duration", 'd', TEXT, AT(duration), VERB_RECORD, "TIME", "stop after that long, such as 10s or 5m"},
     {"pid", 'p', TEXT, AT(pid), VERBS_THAT_MEASURE, "PID", "measure a running process"},
     {"pid", 'p', TEXT, AT(pid), VERB_LIST, "PID", "the process whose threads thread#* and worker-thread#* stand for"},
@@ -63,10 +66,10 @@ static const struct option_row {
      "stop before running if a metric cannot be measured"},
     {"chip", 0, TEXT, AT(chip), VERB_LIST | VERB_PLAN, "NAME", "work offline for a chip that is not here, such as skx"},
     {"hidden", 0, FLAG, AT(hidden), VERB_LIST, NULL, "also list the counters that a catalog hides"},
-    {"output", 'o', TEXTS, AT(outputs), EVERY_VERB & ~VERB_SERVE, "FILE",
+    {"output", 'o', TEXTS, AT(outputs), EVERY_VERB & ~(VERB_TOP | VERB_SERVE), "FILE",
      "where to write; - is standard output, and the extension picks the format; %r rank, %j job, %h host, %p PID; "
      "repeatable"},
-    {"format", 0, TEXT, AT(format), EVERY_VERB & ~(VERBS_THAT_MEASURE | VERB_SERVE), "FORMAT",
+    {"format", 0, TEXT, AT(format), EVERY_VERB & ~(VERBS_THAT_MEASURE | VERB_TOP | VERB_SERVE), "FORMAT",
      "table, csv, json or jsonl"},
     {"format", 0, TEXT, AT(format), VERBS_THAT_MEASURE, "FORMAT", "table, csv, json, jsonl, or hwt for a recording"},
     {"force", 0, FLAG, AT(force), VERBS_THAT_MEASURE, NULL, "replace a recording that is there"},

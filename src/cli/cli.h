@@ -20,6 +20,7 @@ enum verb {
     VERB_DOCTOR = 8,
     VERB_RECORD = 16,
     VERB_REPORT = 32,
+    VERB_TOP = 64,
     VERB_SERVE = 128,
     VERBS_THAT_MEASURE = VERB_STAT | VERB_RECORD,
 };
@@ -46,7 +47,7 @@ struct command {
 };
 
 extern const struct command stat_command, record_command, report_command, list_command, plan_command, doctor_command;
-extern const struct command serve_command;
+extern const struct command top_command, serve_command;
 
 /* arguments.c */
 int arguments_parse(const struct command *command, char **argv, struct arguments *arguments,
