@@ -20,6 +20,12 @@ def test_one_gpu_without_a_sensor_leaves_the_other_its_own(hwtally):
     assert rows["gpu.fan_speed", 1]["status"] == "unsupported" and rows["gpu.fan_speed", None]["status"] != "ok"
 
 
+def test_per_gpu_gives_each_a_row_of_what_none_can_measure(hwtally):
+    rows = FakeGpus(hwtally, "gpus=2 fan=e3").stat("gpu.fan_speed", "--per", "gpu")
+    assert {gpu: (row["status"], row["scope"].get("pci")) for (_, gpu), row in rows.items()} == {
+        None: ("unsupported", None), 0: ("unsupported", address(0)), 1: ("unsupported", address(1))}
+
+
 def test_with_no_gpu_the_row_says_so(anyone):
     row = FakeGpus(anyone, "gpus=0").stat("gpu.power")["gpu.power", None]
     assert row["status"] == "unsupported" and "no GPU was found" in row["reason"]
