@@ -16,8 +16,9 @@ bool task_is_alive(const struct root *root, pid_t task)
     char status[4096];
     uint64_t threads = 0;
 
+    /* A copy of /proc may hold only a few files of each process. */
     if (!root_read(root, status, sizeof status, "/proc/%d/status", (int)task))
-        return false;
+        return *root->prefix && root_exists(root, "/proc/%d", (int)task);
     /* A process whose first thread has left looks like a zombie too, but has other threads. */
     return !strstr(status, "\nState:\tZ") || (text_field_u64(status, "Threads", &threads) && threads > 1);
 }

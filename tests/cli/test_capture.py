@@ -165,10 +165,12 @@ def test_secrets_are_left_out_and_the_rest_replays(anyone, planted):
 
 
 def test_a_process_on_the_gpu_replays(hwtally, planted):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
-        (planted / "proc/70").rename(planted / f"proc/{process.pid}")
-        replay = capture(hwtally, "--root", planted)
-        values = samples(hwtally, replay, "-p", process.pid, "-e", "process.gpu.memory,process.rss")
+    pid = 1 << 22  # above any real one
+    (planted / "proc/70/status").unlink()
+    (planted / "proc/70").rename(planted / f"proc/{pid}")
+    replay = capture(hwtally, "--root", planted)
+    values = samples(hwtally, replay, "-p", pid, "-e", "process.gpu.memory,process.rss")
+    assert "no running process" in hwtally.fails("record", "-n", "1", "--root", replay, "-p", pid + 1, status=125)
     assert values["process.gpu.memory", 0] == ("ok", 2 << 20)
     assert values["process.rss", None] == ("ok", 300 * os.sysconf("SC_PAGESIZE"))
     assert b"SECRET" not in (hwtally.folder / "capture.tar").read_bytes()
