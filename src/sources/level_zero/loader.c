@@ -15,6 +15,7 @@ enum {
 #define API(member) offsetof(struct zero_api, member)
 #define ENTRY(member) offsetof(struct zero_entry, member)
 
+/* Only the first is needed. */
 static const struct library_symbol api_symbols[] = {
     {"zesDeviceGetProperties", API(get_device)},
     {"zesDevicePciGetProperties", API(get_pci)},
@@ -46,6 +47,43 @@ const struct condition zero_out_of_memory = {HWTALLY_STATUS_FAILED, "memory ran 
 static bool load(const struct library_symbol *symbols, size_t count, void *table, char why[WHY_SIZE])
 {
     return library_load("libze_loader.so.1", "HWTALLY_LEVEL_ZERO_LIBRARY", symbols, count, table, why, WHY_SIZE);
+}
+
+static uint32_t cannot_get(void *handle, void *result)
+{
+    (void)handle, (void)result;
+    return ZERO_UNSUPPORTED;
+}
+
+static uint32_t cannot_list(void *owner, uint32_t *count, void **handles)
+{
+    (void)owner, (void)handles;
+    *count = 0;
+    return ZERO_UNSUPPORTED;
+}
+
+static uint32_t cannot_list_processes(void *device, uint32_t *count, struct zero_process *processes)
+{
+    (void)processes;
+    return cannot_list(device, count, NULL);
+}
+
+/* A function that the library lacks costs only its own metrics. */
+static bool load_api(struct zero_api *api, char why[WHY_SIZE])
+{
+    if (!load(api_symbols, 1, api, why))
+        return false;
+    for (size_t i = 1; i < COUNT_OF(api_symbols); i++)
+        load(&api_symbols[i], 1, api, why);
+    api->get_pci = api->get_pci ? api->get_pci : cannot_get;
+    api->get_bandwidth = api->get_bandwidth ? api->get_bandwidth : cannot_get;
+    api->list_processes = api->list_processes ? api->list_processes : cannot_list_processes;
+    for (size_t i = 0; i < ZERO_FAMILIES; i++) {
+        api->families[i].list = api->families[i].list ? api->families[i].list : cannot_list;
+        api->families[i].describe = api->families[i].describe ? api->families[i].describe : cannot_get;
+        api->families[i].read = api->families[i].read ? api->families[i].read : cannot_get;
+    }
+    return true;
 }
 
 struct attempt {
@@ -156,7 +194,7 @@ struct condition zero_load(struct level_zero *library, struct arena *arena, stru
     bool is_variable_set = variable && text_equal(variable, "1");
     char why[WHY_SIZE];
 
-    if (!load(api_symbols, COUNT_OF(api_symbols), &library->api, why)) {
+    if (!load_api(&library->api, why)) {
         *cause = "no_library";
         return host_condition(library->host, HWTALLY_STATUS_UNSUPPORTED,
                               "Level Zero cannot be loaded (%s); install its loader (libze1), or name it in "

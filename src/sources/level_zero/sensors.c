@@ -52,7 +52,7 @@ static uint32_t describe_power(const struct zero_api *api, struct zero_sensor *s
         /* A driver may refuse the extension, or want more of it than we ask for. */
         properties = (struct zero_power_properties){.header.tag = ZERO_TAG_POWER_PROPERTIES};
         uint32_t result = api->families[ZERO_POWERS].describe(sensor->handle, &properties);
-        if (result != ZERO_OK)
+        if (result != ZERO_OK && result != ZERO_UNSUPPORTED) /* of domains that say nothing, the first is taken */
             return result;
     }
     sensor->type = domain.domain;
