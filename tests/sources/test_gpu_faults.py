@@ -38,6 +38,17 @@ def test_power_and_energy_stand_in_for_each_other(hwtally):
     assert rows["gpu.power", 1]["value"] == pytest.approx(200, rel=0.2)
 
 
+def test_an_energy_counter_that_has_not_been_refreshed_is_not_zero_watts(hwtally):
+    machine = FakeGpus(hwtally, "watts=0 power=e3")
+    with machine.record("gpu.energy,gpu.power", interval="10ms") as ticks:
+        for metric in "gpu.energy", "gpu.power":
+            ticks.until(lambda tick: tick[metric, 0]["value"] == 0)  # it does stand still
+            ticks.until(lambda tick: "not moved on" in tick[metric, 0].get("reason", ""))
+        machine.change("energy=5003000")
+        ticks.until(lambda tick: tick["gpu.energy", 0]["value"])
+    assert sum(numbers(ticks, "gpu.energy")) == 3
+
+
 def test_a_gpu_is_lost_and_comes_back(hwtally):
     machine = FakeGpus(hwtally, "gpus=2")
     with machine.record("gpu.power,gpu.energy") as ticks:

@@ -142,6 +142,8 @@ static struct reading reading_of(struct gpu_pass *pass, const struct metric *met
     if (metric->owner == OWNER_PROCESS)
         return metric->event == GPU_PROCESS_MEMORY ? pass->own[gpu].memory : pass->own[gpu].busy;
     struct gpu_answer answer = gpu_answer_for(&member->snapshot, metric->event);
+    if ((metric->event == GPU_ENERGY || metric->event == GPU_POWER) && series_awaits_refresh(series, &answer))
+        return (struct reading){.condition = nothing_new};
     if (metric->kind == HWTALLY_KIND_GAUGE)
         return series_gauge(series, &answer, metric->max);
     struct reading reading = series_counter(series, &answer, member->snapshot.taken_ns);

@@ -6,6 +6,8 @@
 
 /* A counter and its clock are read a moment apart, so a full load can come out somewhat over the top. */
 #define MOST_OVERSHOOT 1.25
+/* NVIDIA's GPUs add to their energy counters as seldom as every 100 ms. */
+#define REFRESH_NS (150 * NS_PER_MS)
 
 static const struct condition was_reset = {HWTALLY_STATUS_NOT_COUNTED,
                                            "the GPU's counter was reset since the last sample; see the next sample"};
@@ -28,6 +30,12 @@ static bool accept(struct series *series, const struct gpu_answer *answer, struc
     if (reading->condition.status != HWTALLY_STATUS_NOT_COUNTED)
         series->has_last = false;
     return false;
+}
+
+bool series_awaits_refresh(const struct series *series, const struct gpu_answer *answer)
+{
+    return answer->form == GPU_TOTAL && series->has_last && answer->value == series->last &&
+           answer->clock_ns - series->last_ns < REFRESH_NS;
 }
 
 static struct reading mean_of_total(struct series *series, const struct gpu_answer *answer, double most)

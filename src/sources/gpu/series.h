@@ -13,6 +13,8 @@ struct series {
     uint64_t integral_ns;
 };
 
+/* Whether an energy counter stands still only because the GPU has not refreshed it since the last answer. */
+bool series_awaits_refresh(const struct series *series, const struct gpu_answer *answer);
 /* A level, or a total's mean since the last answer. `most` is the highest that it can be, or 0. */
 struct reading series_gauge(struct series *series, const struct gpu_answer *answer, double most);
 /* A total, or the integral of the levels so far, in `real`. */
