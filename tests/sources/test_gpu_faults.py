@@ -94,6 +94,19 @@ def test_a_gpu_that_hangs_from_the_first_does_not_hold_up_a_run(hwtally):
     assert rows["gpu.power", 0]["status"] == "failed" and rows["gpu.power", 1]["value"] == 100
 
 
+@pytest.mark.parametrize("hung", [0, 1])
+def test_a_gpu_that_hangs_while_it_is_listed_hides_no_other(hwtally, hung):
+    machine = FakeGpus(hwtally, "gpus=2", own_proc=True)
+    machine.change(f"{hung}:all=hang")
+    for gpu in 0, 1:
+        machine.write(f"proc/driver/nvidia/gpus/{address(gpu)}/information", "")
+    with machine.record("gpu.power") as ticks:
+        tick = ticks.until_status("gpu.power", *["failed" if gpu == hung else "ok" for gpu in (0, 1)])
+        assert [tick["gpu.power", gpu]["scope"]["pci"] for gpu in (0, 1)] == [address(0), address(1)]
+        machine.change("")
+        ticks.until_status("gpu.power", "ok", "ok")
+
+
 def test_the_first_reading_is_not_part_of_a_commands_duration(optimised):
     rows = FakeGpus(optimised, "clock=slow700@0-1100").stat("duration,gpu.clock")
     assert rows["gpu.clock", 0]["status"] == "ok" and rows["duration", None]["value"] < 0.7

@@ -11,6 +11,7 @@
 struct nvml {
     struct host *host;
     struct nv_api api;
+    bool may_have_call_out; /* a GPU hung while it was listed, so NVML must stay up */
 };
 
 struct nvml_gpu {
@@ -38,6 +39,11 @@ struct nvml_reader {
 bool nvml_load(struct nv_api *api, char *why, size_t why_size);
 /* What an error means, and what to do about it. `cause` may be NULL. */
 struct condition nvml_explain(struct host *host, int result, const char **cause);
+
+/* Gives an enum nv_result. A GPU that is lost or hangs is listed too, with what is known of it. */
+int nvml_list_gpus(struct nvml *nvml, struct arena *arena, struct gpu_sightings *sightings);
+/* `address` has room for PCI_TEXT_SIZE. */
+bool nvml_read_address(const struct nv_api *api, void *handle, char *address);
 
 /* Gets a handle if there is none. Gives an enum nv_result. */
 int nvml_reach(struct nvml_reader *reader);
