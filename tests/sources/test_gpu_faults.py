@@ -112,6 +112,12 @@ def test_the_first_reading_is_not_part_of_a_commands_duration(optimised):
     assert rows["gpu.clock", 0]["status"] == "ok" and rows["duration", None]["value"] < 0.7
 
 
+def test_the_wait_for_a_slow_gpu_is_not_in_anothers_energy(optimised):
+    rows = FakeGpus(optimised, "gpus=2 1:energy=slow900").stat("duration,gpu.energy", command=["sleep", "0.2"])
+    assert rows["gpu.energy", 0]["value"] == pytest.approx(100 * rows["duration", None]["value"], abs=45)
+    assert rows["gpu.energy", 1]["status"] in ("estimated", "partial", "failed")
+
+
 def test_a_gpu_that_is_slower_than_the_ticks_still_gives_numbers(hwtally):
     machine = FakeGpus(hwtally, "energy=slow120")
     with machine.record("gpu.clock,gpu.energy.per_second") as ticks:

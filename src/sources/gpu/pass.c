@@ -12,13 +12,16 @@
 #include "sources/gpu/view.h"
 
 #define OPEN_WAIT_NS NS_PER_SECOND
-/* No tick comes after the last reading to pick up a late answer, so it is given at least this long. */
-#define END_WAIT_NS (250 * NS_PER_MS)
+/* The last reading may come this late, and a twentieth of the span later still, and pass for that of its end. */
+#define LATE_NS (250 * NS_PER_MS)
 
 static const struct condition has_ended = {
     HWTALLY_STATUS_NOT_COUNTED, "the process had ended when it was read; use a shorter interval to see it sooner"};
 static const struct condition too_many = {
     HWTALLY_STATUS_PARTIAL, "only the first 4,096 of its processes are counted; use the whole GPU's figure"};
+static const struct condition read_late = {
+    HWTALLY_STATUS_ESTIMATED,
+    "the GPU's driver was slow to answer, so it covers more time than the run; measure a longer run"};
 
 struct gpu_pass {
     struct arena arena;
@@ -27,6 +30,7 @@ struct gpu_pass {
     struct team *team;
     struct series *series; /* for each channel, one for each GPU */
     bool has_first_round;  /* `open` took it, and `begin` has yet to use it */
+    uint64_t began_ns;
 
     /* Only where the target's own use is asked for. */
     pid_t *pids;
@@ -36,6 +40,12 @@ struct gpu_pass {
     uint64_t *busy_since_ns;
     bool pids_can_match; /* the drivers' ids are known to be this namespace's */
 };
+
+/* Such a command's ticks only feed its totals. */
+static bool is_command_without_period(const struct gpu_pass *pass)
+{
+    return pass->request.target->kind == HWTALLY_TARGET_COMMAND && !pass->request.target->period_ns;
+}
 
 int gpu_pass_open(void *opaque, const struct pass_request *request, void **result, struct hwtally_error *error)
 {
@@ -66,9 +76,9 @@ int gpu_pass_open(void *opaque, const struct pass_request *request, void **resul
         return FAIL_NO_MEMORY(error);
     }
     /* A command starts just after this, and its `duration` runs from before `begin`. It must not include a read. */
-    pass->has_first_round = request->target->kind == HWTALLY_TARGET_COMMAND && !request->target->period_ns;
+    pass->has_first_round = is_command_without_period(pass);
     if (pass->has_first_round)
-        team_read(pass->team, &request->target->pid, question.wants_clients, team_wait_for_period(0));
+        team_read_first(pass->team, &request->target->pid, question.wants_clients, team_wait_for_period(0));
     else
         team_prepare(pass->team, OPEN_WAIT_NS);
     *result = pass;
@@ -135,7 +145,7 @@ static struct reading reading_of(struct gpu_pass *pass, const struct metric *met
     const struct team_member *member = &pass->team->members[gpu];
 
     /* A change needs two readings in a row, which a GPU that is slower than the ticks would never give. */
-    if (member->is_only_slow && metric->kind == HWTALLY_KIND_COUNTER)
+    if (member->is_only_slow && (metric->kind == HWTALLY_KIND_COUNTER || is_command_without_period(pass)))
         return (struct reading){.condition = nothing_new};
     if (member->condition.status)
         return (struct reading){.condition = member->condition};
@@ -152,16 +162,14 @@ static struct reading reading_of(struct gpu_pass *pass, const struct metric *met
     return reading;
 }
 
-static void read_within(struct gpu_pass *pass, struct reading *readings, uint64_t wait_ns, bool is_last)
+static void read_round(struct gpu_pass *pass, struct reading *readings, __typeof__(team_read) *read_team)
 {
     struct condition target = pass->pids ? list_target(pass) : (struct condition){0};
     struct series *series = pass->series;
 
     if (!pass->has_first_round)
-        team_read(pass->team, pass->pids, pass->pid_count, wait_ns);
+        read_team(pass->team, pass->pids, pass->pid_count, team_wait_for_period(pass->request.target->period_ns));
     pass->has_first_round = false;
-    for (size_t gpu = 0; is_last && gpu < pass->team->count; gpu++)
-        pass->team->members[gpu].is_only_slow = false; /* no later reading will make up for this one */
     if (pass->pids)
         sum_own_use(pass, target);
     for (size_t i = 0; i < pass->request.channel_count; i++) {
@@ -173,10 +181,9 @@ static void read_within(struct gpu_pass *pass, struct reading *readings, uint64_
 
 void gpu_pass_read(void *opaque, struct reading *readings, uint64_t now_ns)
 {
-    struct gpu_pass *pass = opaque;
-
     (void)now_ns;
-    read_within(pass, readings, team_wait_for_period(pass->request.target->period_ns), false);
+    /* If the command ended during a long wait, the last reading would be late. */
+    read_round(opaque, readings, is_command_without_period(opaque) ? team_glance : team_read);
 }
 
 /* A pass stays open between spans. What was seen in the last one says nothing of this one. */
@@ -185,13 +192,14 @@ int gpu_pass_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwta
     struct gpu_pass *pass = opaque;
 
     (void)error;
+    pass->began_ns = now_ns;
     memset(pass->series, 0, pass->request.channel_count * pass->team->count * sizeof *pass->series);
     for (size_t i = 0; pass->books && i < pass->team->count; i++) {
         client_book_free(&pass->books[i]);
         pass->busy_since_ns[i] = 0;
     }
     team_forget(pass->team);
-    gpu_pass_read(pass, span->start, now_ns);
+    read_round(pass, span->start, team_read_first);
     for (size_t i = 0; i < pass->request.channel_count; i++) {
         const struct channel *channel = &pass->request.channels[i];
         for (size_t at = channel->first; at < channel->first + pass->team->count; at++)
@@ -204,11 +212,15 @@ int gpu_pass_begin(void *opaque, struct span *span, uint64_t now_ns, struct hwta
 void gpu_pass_end(void *opaque, struct span *span, uint64_t now_ns)
 {
     struct gpu_pass *pass = opaque;
-    uint64_t wait_ns = team_wait_for_period(pass->request.target->period_ns);
+    uint64_t due_ns = now_ns + LATE_NS + (now_ns > pass->began_ns ? now_ns - pass->began_ns : 0) / 20;
 
-    (void)now_ns;
-    team_catch_up(pass->team, END_WAIT_NS);
-    read_within(pass, span->stop, wait_ns > END_WAIT_NS ? wait_ns : END_WAIT_NS, true);
+    read_round(pass, span->stop, team_read_last);
+    for (size_t i = 0; i < pass->request.channel_count; i++) {
+        const struct channel *channel = &pass->request.channels[i];
+        for (size_t gpu = 0; channel->counter->kind == HWTALLY_KIND_COUNTER && gpu < pass->team->count; gpu++)
+            if (pass->team->members[gpu].snapshot.taken_ns > due_ns)
+                condition_worsen(&span->stop[channel->first + gpu].condition, read_late);
+    }
 }
 
 void gpu_pass_close(void *opaque)

@@ -9,6 +9,10 @@
 
 #define LONGEST_WAIT_NS (2 * NS_PER_SECOND)
 #define CLOSE_WAIT_NS NS_PER_SECOND
+#define GLANCE_NS (50 * NS_PER_MS)
+#define STALE_AFTER_NS (20 * NS_PER_MS)
+/* No round comes after the last to pick up a late answer, so it is given at least this long. */
+#define LAST_WAIT_NS (250 * NS_PER_MS)
 
 static const struct condition no_answer = {
     HWTALLY_STATUS_FAILED,
@@ -80,7 +84,29 @@ static void collect(struct team_member *member, uint64_t deadline_ns)
     member->condition = (struct condition){0};
 }
 
-static void run_round(struct team *team, bool only_opens, const pid_t *pids, size_t pid_count, uint64_t wait_ns)
+struct round {
+    bool only_opens;
+    const pid_t *pids;
+    size_t pid_count;
+    uint64_t wait_ns;
+    uint64_t catch_up_ns; /* a call that is still out is waited for until it is this old */
+};
+
+static void ask(struct team_member *member, const struct round *round, uint64_t now_ns)
+{
+    if (!member->worker || member->is_out || member->errand->probe.gpu->abandoned_calls)
+        return;
+    member->errand->probe.only_opens = round->only_opens;
+    member->errand->probe.pid_count = round->pid_count;
+    if (round->pid_count)
+        memcpy(member->errand->pids, round->pids, round->pid_count * sizeof *round->pids);
+    member->is_out = true;
+    member->is_stale = round->only_opens;
+    member->asked_ns = now_ns;
+    worker_ask(member->worker);
+}
+
+static void run_round(struct team *team, struct round round)
 {
     struct team_member *end = team->members + team->count;
     uint64_t now_ns = clock_now_ns();
@@ -89,46 +115,68 @@ static void run_round(struct team *team, bool only_opens, const pid_t *pids, siz
         member->condition = member->worker ? no_answer : worker_refused;
         if (member->is_out)
             collect(member, 0); /* a late answer stands in, unless a newer one comes in time */
-        if (!member->worker || member->is_out || member->errand->probe.gpu->abandoned_calls)
+        ask(member, &round, now_ns);
+    }
+    /* Only now, or the others' counters would run on meanwhile. */
+    for (struct team_member *member = team->members; round.catch_up_ns && member < end; member++) {
+        if (!member->is_out || member->asked_ns >= now_ns)
             continue;
-        member->errand->probe.only_opens = only_opens;
-        member->errand->probe.pid_count = pid_count;
-        if (pid_count)
-            memcpy(member->errand->pids, pids, pid_count * sizeof *pids);
-        member->is_out = true;
-        member->is_stale = only_opens;
-        member->asked_ns = now_ns;
-        worker_ask(member->worker);
+        collect(member, member->asked_ns + round.catch_up_ns);
+        ask(member, &round, clock_now_ns());
     }
     for (struct team_member *member = team->members; member < end; member++) {
-        if (member->is_out && member->asked_ns == now_ns)
-            collect(member, now_ns + wait_ns);
-        member->is_only_slow = member->condition.status && member->is_out && member->took_ns > wait_ns &&
-                               member->took_ns < LONGEST_WAIT_NS && now_ns - member->asked_ns < 2 * member->took_ns;
+        if (member->is_out && member->asked_ns >= now_ns)
+            collect(member, member->asked_ns + round.wait_ns);
+        member->is_only_slow = member->condition.status && member->is_out && member->took_ns > round.wait_ns &&
+                               member->took_ns < LONGEST_WAIT_NS && now_ns < member->asked_ns + 2 * member->took_ns;
     }
 }
 
 void team_prepare(struct team *team, uint64_t wait_ns)
 {
-    run_round(team, true, NULL, 0, wait_ns);
+    run_round(team, (struct round){.only_opens = true, .wait_ns = wait_ns});
 }
 
 void team_read(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns)
 {
-    run_round(team, false, pids, pid_count, wait_ns);
+    run_round(team, (struct round){.pids = pids, .pid_count = pid_count, .wait_ns = wait_ns});
+}
+
+void team_read_first(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns)
+{
+    struct round round = {.pids = pids, .pid_count = pid_count, .wait_ns = wait_ns};
+    struct team_member *end = team->members + team->count;
+
+    run_round(team, round);
+    uint64_t now_ns = clock_now_ns();
+    for (struct team_member *member = team->members; member < end; member++)
+        if (!member->condition.status && now_ns > member->snapshot.taken_ns + member->took_ns + STALE_AFTER_NS)
+            ask(member, &round, now_ns);
+    for (struct team_member *member = team->members; member < end; member++)
+        if (member->is_out && member->asked_ns == now_ns)
+            collect(member, now_ns + wait_ns);
+}
+
+void team_glance(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns)
+{
+    team_read(team, pids, pid_count, GLANCE_NS);
+    for (struct team_member *member = team->members; member < team->members + team->count; member++)
+        member->is_only_slow =
+            member->condition.status && member->is_out && clock_now_ns() < member->asked_ns + wait_ns;
+}
+
+void team_read_last(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns)
+{
+    wait_ns = wait_ns > LAST_WAIT_NS ? wait_ns : LAST_WAIT_NS;
+    run_round(team, (struct round){.pids = pids, .pid_count = pid_count, .wait_ns = wait_ns, .catch_up_ns = wait_ns});
+    for (size_t i = 0; i < team->count; i++)
+        team->members[i].is_only_slow = false; /* no later round will make up for this one */
 }
 
 void team_forget(struct team *team)
 {
     for (size_t i = 0; i < team->count; i++)
         team->members[i].is_stale = true;
-}
-
-void team_catch_up(struct team *team, uint64_t age_ns)
-{
-    for (struct team_member *member = team->members; member < team->members + team->count; member++)
-        if (member->is_out)
-            worker_wait(member->worker, member->asked_ns + age_ns);
 }
 
 static void dismiss(struct team_member *member)

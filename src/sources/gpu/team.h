@@ -11,7 +11,7 @@ enum {
 
 struct team_member {
     struct condition condition; /* ok if the last round brought a snapshot */
-    bool is_only_slow;          /* it did not, but its last answer was late too, and came after about as long */
+    bool is_only_slow;          /* it did not, but its answer can be expected for a later round */
     struct gpu_snapshot snapshot;
 
     struct worker *worker;
@@ -33,10 +33,14 @@ struct team *team_open(struct gpu_inventory *inventory, struct gpu_choice choice
 void team_prepare(struct team *team, uint64_t wait_ns);
 /* The answers to the calls made so far are not to be used. */
 void team_forget(struct team *team);
-/* Waits for the calls that are still out, until each is `age_ns` old. */
-void team_catch_up(struct team *team, uint64_t age_ns);
 /* One round. A GPU whose last call is still out is neither asked nor waited for. */
 void team_read(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns);
+/* A span's first round. GPUs that had to wait for a slow one are read again, so that the wait is not counted. */
+void team_read_first(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns);
+/* A round that hardly waits. A GPU is only slow until its call has been out for `wait_ns`. */
+void team_glance(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns);
+/* A span's last round, which also waits a little for the calls that are still out. */
+void team_read_last(struct team *team, const pid_t *pids, size_t pid_count, uint64_t wait_ns);
 void team_close(struct team *team);
 
 /* How long a round may take, when there is one every `period_ns`; which is 0 if that is not known. */
