@@ -67,12 +67,17 @@ def test_amd_files(anyone):
 
 @pytest.mark.parametrize("content, words", [
     (b"", "is empty"), ("41 C", "is garbled"), (b"4\x001\n", "is garbled"), ("511000", "is garbled"),
-    ("9" * 30, "is garbled")])
+    ("9" * 30, "is garbled"), ("-1", "is garbled")])
 def test_a_bad_file_spoils_its_value_alone(tree, content, words):
     tree.add_gpu("amdgpu", {**AMD_FILES, "hwmon/hwmon3/temp1_input": content})
     rows = tree.read(",".join(AMD_VALUES))
     assert outcomes(rows) == {**AMD_VALUES, "gpu.temperature": "failed"}
     assert f"temp1_input {words}" in rows["gpu.temperature"]["reason"]
+
+
+def test_all_ones_is_no_number_even_where_it_could_be_one(tree):
+    tree.add_gpu("amdgpu", {"hwmon/hwmon3/freq1_input": "4294967295", "hwmon/hwmon3/power1_input": "4294967295"})
+    assert outcomes(tree.read("gpu.clock,gpu.power")) == {"gpu.clock": "failed", "gpu.power": "failed"}
 
 
 def test_an_unreadable_file_is_denied(as_user):

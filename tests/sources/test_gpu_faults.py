@@ -20,6 +20,14 @@ def test_one_gpu_without_a_sensor_leaves_the_other_its_own(hwtally):
     assert rows["gpu.fan_speed", 1]["status"] == "unsupported" and rows["gpu.fan_speed", None]["status"] != "ok"
 
 
+@pytest.mark.parametrize("metric, key", [
+    ("gpu.clock", "clock"), ("gpu.temperature", "temperature"), ("gpu.memory.temperature", "memory_temperature"),
+    ("gpu.power_limit", "power_limit"), ("gpu.fan_speed", "fan"), ("gpu.pcie.rx", "pcie_rx")])
+def test_a_value_that_no_gpu_can_have_is_no_number(hwtally, metric, key):
+    rows = FakeGpus(hwtally, f"gpus=2 1:{key}={0x7ffffff2}").stat(metric)
+    assert [rows[metric, gpu]["status"] for gpu in (0, 1)] == ["ok", "failed"]
+
+
 def test_per_gpu_gives_each_a_row_of_what_none_can_measure(hwtally):
     rows = FakeGpus(hwtally, "gpus=2 fan=e3").stat("gpu.fan_speed", "--per", "gpu")
     assert {gpu: (row["status"], row["scope"].get("pci")) for (_, gpu), row in rows.items()} == {

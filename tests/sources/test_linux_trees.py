@@ -246,8 +246,9 @@ def test_a_zone_without_a_name_does_not_shorten_the_sum(hwtally, folder):
     check(hwtally, {"cpu.energy": "failed", "mem.energy": 4})
 
 
-def test_what_leaves_out_a_cpu_or_a_package_is_partial(hwtally, folder):
-    plant(folder, {**BEFORE, f"{CPUS}/cpu2/cpufreq/scaling_cur_freq": "<unknown>", **chip(2, "k10temp", Tctl=-274)})
+@pytest.mark.parametrize("no_clock", ["<unknown>", 4294967295])
+def test_what_leaves_out_a_cpu_or_a_package_is_partial(hwtally, folder, no_clock):
+    plant(folder, {**BEFORE, f"{CPUS}/cpu2/cpufreq/scaling_cur_freq": no_clock, **chip(2, "k10temp", Tctl=-274)})
     rows = measure(hwtally, ["cpu.clock", "cpu.temperature"])
     assert [row["value"] for row in rows.values()] == approx([1e9, 61])
     assert {row["status"] for row in rows.values()} == {"partial"}

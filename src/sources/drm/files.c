@@ -106,7 +106,9 @@ struct gpu_answer drm_file_read(struct host *host, struct drm_file *file)
         return (struct gpu_answer){0};
     if (!sensor_read_i64(&file->sensor, &number))
         return drm_sensor_failure(host, &file->sensor);
-    if (number < units[file->unit].least || number > units[file->unit].most) {
+    /* All ones fall inside some ranges, and only a counter passes through them. */
+    bool is_all_ones = (number == UINT32_MAX && file->unit != DRM_MICROJOULES) || number == -1;
+    if (is_all_ones || number < units[file->unit].least || number > units[file->unit].most) {
         sensor_reject(&file->sensor);
         return drm_sensor_failure(host, &file->sensor);
     }

@@ -1,5 +1,7 @@
 #include "sources/gpu/metrics.h"
 
+#include "sources/gpu/series.h"
+
 enum shape {
     SHARE,
     CLOCK,
@@ -12,19 +14,21 @@ enum shape {
     TRAFFIC
 };
 
+/* A level outside its range is a driver's way to say that it has none. That of a counter is its rate. */
 static const struct {
     const char *unit;
     enum across across;
+    double least, most;
 } shapes[] = {
-    [SHARE] = {"percent", ACROSS_MEAN},
-    [CLOCK] = {"hertz", ACROSS_MEAN},
-    [POWER] = {"watts", ACROSS_SUM},
-    [ENERGY] = {"joules", ACROSS_SUM},
-    [TEMPERATURE] = {"celsius", ACROSS_MAX},
-    [ROTATION] = {"1 / second", ACROSS_MEAN},
-    [THROUGHPUT] = {"bytes / second", ACROSS_SUM},
-    [SIZE] = {"bytes", ACROSS_SUM},
-    [TRAFFIC] = {"bytes", ACROSS_SUM},
+    [SHARE] = {"percent", ACROSS_MEAN, 0, 1e3},
+    [CLOCK] = {"hertz", ACROSS_MEAN, 0, 60e9},
+    [POWER] = {"watts", ACROSS_SUM, 0, 50e3},
+    [ENERGY] = {"joules", ACROSS_SUM, 0, 50e3},
+    [TEMPERATURE] = {"celsius", ACROSS_MAX, -200, 250},
+    [ROTATION] = {"1 / second", ACROSS_MEAN, 0, 1e3},
+    [THROUGHPUT] = {"bytes / second", ACROSS_SUM, 0, 2e12},
+    [SIZE] = {"bytes", ACROSS_SUM, 0, 0x1p53},
+    [TRAFFIC] = {"bytes", ACROSS_SUM, 0, 1e15},
 };
 
 static const struct {
@@ -119,11 +123,22 @@ static bool is_absent(const struct gpu_answer *answer)
     return answer->form == GPU_NO_NUMBER && answer->condition.status == HWTALLY_STATUS_UNSUPPORTED;
 }
 
+static struct gpu_answer checked_answer(const struct gpu_snapshot *snapshot, size_t quantity)
+{
+    struct gpu_answer answer = snapshot->answers[quantity];
+    enum shape shape = entries[quantity].shape;
+
+    if (answer.form == GPU_LEVEL && (answer.value < shapes[shape].least || answer.value > shapes[shape].most))
+        return (struct gpu_answer){GPU_NO_NUMBER, .condition = impossible_value};
+    return answer;
+}
+
 struct gpu_answer gpu_answer_for(const struct gpu_snapshot *snapshot, size_t id)
 {
     if (id != GPU_MEMORY_COMMITTED)
-        return snapshot->answers[id];
-    struct gpu_answer used = snapshot->answers[GPU_MEMORY_USED], shared = snapshot->answers[GPU_MEMORY_SHARED];
+        return checked_answer(snapshot, id);
+    struct gpu_answer used = checked_answer(snapshot, GPU_MEMORY_USED);
+    struct gpu_answer shared = checked_answer(snapshot, GPU_MEMORY_SHARED);
     if (is_absent(&shared))
         return used;
     if (is_absent(&used) || (used.form != GPU_NO_NUMBER && shared.form == GPU_NO_NUMBER))

@@ -13,7 +13,7 @@ static const struct condition was_reset = {HWTALLY_STATUS_NOT_COUNTED,
                                            "the GPU's counter was reset since the last sample; see the next sample"};
 static const struct condition jumped = {
     HWTALLY_STATUS_NOT_COUNTED, "the GPU's counter grew by more than the time that passed; use a longer interval"};
-static const struct condition impossible = {
+const struct condition impossible_value = {
     HWTALLY_STATUS_FAILED, "the GPU's driver gave a value that cannot be true; look for its errors in dmesg"};
 static const struct condition integrated = {
     HWTALLY_STATUS_ESTIMATED,
@@ -24,7 +24,7 @@ static bool accept(struct series *series, const struct gpu_answer *answer, struc
 {
     bool has_number = answer->form != GPU_NO_NUMBER;
 
-    *reading = (struct reading){.condition = has_number && !isfinite(answer->value) ? impossible : answer->condition};
+    *reading = (struct reading){.condition = has_number && !isfinite(answer->value) ? impossible_value : answer->condition};
     if (has_number && isfinite(answer->value))
         return true;
     if (reading->condition.status != HWTALLY_STATUS_NOT_COUNTED)
@@ -65,7 +65,7 @@ struct reading series_gauge(struct series *series, const struct gpu_answer *answ
     if (answer->form == GPU_TOTAL) {
         reading = mean_of_total(series, answer, most);
     } else if (most > 0 && (answer->value < 0 || answer->value > most * MOST_OVERSHOOT)) {
-        reading.condition = impossible;
+        reading.condition = impossible_value;
     } else {
         reading.real = answer->value;
         reading.running_ns = answer->clock_ns;
@@ -99,7 +99,7 @@ struct reading series_counter(struct series *series, const struct gpu_answer *an
     if (!accept(series, answer, &reading))
         return reading;
     if (answer->value < 0)
-        return (struct reading){.condition = impossible};
+        return (struct reading){.condition = impossible_value};
     if (answer->form == GPU_LEVEL)
         return integrate(series, answer, taken_ns);
     struct series before = *series;

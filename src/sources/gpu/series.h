@@ -4,6 +4,8 @@
 
 #include "sources/gpu/backend.h"
 
+extern const struct condition impossible_value;
+
 /* What is remembered of one quantity of one GPU. A zeroed one is at its start. */
 struct series {
     bool has_last;

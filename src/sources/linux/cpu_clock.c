@@ -5,6 +5,7 @@
 #include "sources/linux/reader.h"
 
 #define CPUFREQ_FILE "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq"
+#define MOST_KILOHERTZ 100000000 /* beyond it is a driver's way to say that it does not know */
 
 static const struct metric metrics[] = {
     {HOST_GAUGE("cpu.clock", "hertz", ACROSS_MEAN,
@@ -145,7 +146,7 @@ static struct sensor *update_clock(const struct clocks *clocks, struct cpu_clock
 
     if (clocks->cpuinfo)
         return clock->hertz == 0 && clocks->cpuinfo->fault ? clocks->cpuinfo : NULL;
-    clock->hertz = sensor_read_u64(clock->file, &kilohertz) ? (double)kilohertz * 1e3 : 0;
+    clock->hertz = sensor_read_u64(clock->file, &kilohertz) && kilohertz < MOST_KILOHERTZ ? (double)kilohertz * 1e3 : 0;
     return clock->hertz == 0 && clock->file->cause != EBUSY ? clock->file : NULL;
 }
 
