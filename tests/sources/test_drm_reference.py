@@ -77,6 +77,8 @@ def test_machine(hwtally, reference_data, name):
         if gpu.get("gpu_metrics"):
             table = expected_of_table(json.loads((telemetry / gpu["gpu_metrics"]).read_text()))
             expected = {metric: first(value, table.get(metric)) for metric, value in expected.items()}
+        if gpu["energy_j"]:  # a captured counter stands still, which is 0 W only after a while
+            assert found["gpu.power"] in ("not_counted", expected.pop("gpu.power"))
         assert {metric: found[metric] for metric in expected} == pytest.approx(or_unsupported(expected))
 
 
