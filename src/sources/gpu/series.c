@@ -24,7 +24,8 @@ static bool accept(struct series *series, const struct gpu_answer *answer, struc
 {
     bool has_number = answer->form != GPU_NO_NUMBER;
 
-    *reading = (struct reading){.condition = has_number && !isfinite(answer->value) ? impossible_value : answer->condition};
+    *reading =
+        (struct reading){.condition = has_number && !isfinite(answer->value) ? impossible_value : answer->condition};
     if (has_number && isfinite(answer->value))
         return true;
     if (reading->condition.status != HWTALLY_STATUS_NOT_COUNTED)
