@@ -117,6 +117,8 @@ int request_add_rows(struct request *request, const struct recording *recording,
 /* The channel whose CPUs or GPUs the item has a value for each of, if that is wanted; or NULL. */
 const struct recorded_channel *request_spots_of(const struct request *request, const struct item *item,
                                                 const struct recording *recording, const struct binding *bindings);
+/* What cannot be counted has no channel, but scripts that ask for each CPU or GPU still expect a line for each. */
+const struct offer *request_idle_spots_of(const struct request *request, const struct item *item);
 enum {
     SPOT_MOST_KEYS = 4
 };

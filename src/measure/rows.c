@@ -99,15 +99,15 @@ static bool add_row(struct request *request, const struct recording *recording, 
     return LIST_PUSH(request->arena, &request->rows, row);
 }
 
-/* What cannot be counted has no channel, but scripts that ask for each CPU or GPU still expect a line for each. */
-static const struct offer *spots_without_channel(const struct request *request, const struct item *item)
+const struct offer *request_idle_spots_of(const struct request *request, const struct item *item)
 {
     const struct offer *offer = NULL;
 
     for (size_t i = 0; i < item->counters.count; i++) {
         offer = &request->counters.at[item->counters.at[i]].offer;
         unsigned key = offer->layout == LAYOUT_CPUS ? PER_CPU : offer->layout == LAYOUT_GPUS ? PER_GPU : 0;
-        if (!(request->keys & key) || !offer->ids || offer->layout != request->counters.at[item->counters.at[0]].offer.layout)
+        if (!(request->keys & key) || !offer->ids ||
+            offer->layout != request->counters.at[item->counters.at[0]].offer.layout)
             return NULL;
     }
     return item->compiled.spans_instances ? NULL : offer;
@@ -128,7 +128,7 @@ int request_add_rows(struct request *request, const struct recording *recording,
         stored = add_row(request, recording, item, (struct spot){place->layout, place->id});
         for (size_t k = 0; stored && spots && k < spots->instances; k++)
             stored = add_row(request, recording, item, (struct spot){spots->layout, spots->ids[k]});
-        const struct offer *offer = spots || place->layout ? NULL : spots_without_channel(request, item);
+        const struct offer *offer = spots || place->layout ? NULL : request_idle_spots_of(request, item);
         for (size_t k = 0; stored && offer && k < offer->instances; k++)
             stored = add_row(request, recording, item, (struct spot){offer->layout, offer->ids[k]});
     }

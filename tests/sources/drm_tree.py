@@ -73,7 +73,7 @@ class Tree:
 
 
 def read_gpus(hwtally, root, metrics, script="true", **more):
-    """For each GPU's number, its plain rows by metric. What no GPU can measure has only a total, which stands in."""
+    """For each GPU's number, its plain rows by metric. Without a GPU the totals stand in."""
     document = hwtally.json("stat", *(["--root", root] if root else []), "-e", metrics, "--per", "gpu", "--", "sh",
                             "-c", script, **more)
     gpus = {}

@@ -28,9 +28,10 @@ def test_a_value_that_no_gpu_can_have_is_no_number(hwtally, metric, key):
     assert [rows[metric, gpu]["status"] for gpu in (0, 1)] == ["ok", "failed"]
 
 
-def test_per_gpu_gives_each_a_row_of_what_none_can_measure(hwtally):
-    rows = FakeGpus(hwtally, "gpus=2 fan=e3").stat("gpu.fan_speed", "--per", "gpu")
-    assert {gpu: (row["status"], row["scope"].get("pci")) for (_, gpu), row in rows.items()} == {
+@pytest.mark.parametrize("other", ["duration", "gpu.clock"])
+def test_per_gpu_gives_each_a_row_of_what_none_can_measure(hwtally, other):
+    rows = FakeGpus(hwtally, "gpus=2 fan=e3").stat(f"gpu.fan_speed,{other}", "--per", "gpu")
+    assert {gpu: (row["status"], row["scope"].get("pci")) for (name, gpu), row in rows.items() if name != other} == {
         None: ("unsupported", None), 0: ("unsupported", address(0)), 1: ("unsupported", address(1))}
 
 

@@ -208,6 +208,10 @@ static bool find_spots(struct folding *folding, struct seen_spots *seen)
             stored = note_spot(folding, seen, rank, (struct spot){place->layout, place->id});
         for (size_t k = 0; stored && spots && k < spots->instances; k++)
             stored = note_spot(folding, seen, rank, (struct spot){spots->layout, spots->ids[k]});
+        const struct offer *idle =
+            spots || place->layout ? NULL : request_idle_spots_of(folding->request->request, folding->item);
+        for (size_t k = 0; stored && idle && k < idle->instances; k++)
+            stored = note_spot(folding, seen, rank, (struct spot){idle->layout, idle->ids[k]});
     }
     return stored;
 }
@@ -338,7 +342,7 @@ static void add_item(struct folding *folding, size_t *row)
         add_spots(folding, row);
     } else if (!status_has_number(item->condition.status) || is_bound_nowhere(folding)) {
         add_group(folding, folding->groups.at, item->selection.name, row); /* it holds for every thread and rank */
-        if (keys & PER_CPU)
+        if (keys & (PER_CPU | PER_GPU))
             add_spots(folding, row);
     } else if (level_of(&item->selection.place)) {
         add_picked(folding, row);
