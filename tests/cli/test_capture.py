@@ -113,7 +113,8 @@ def samples(hwtally, root, *arguments):
 def without_integrals(values):
     """Energy that is summed from power, or that stands still, depends on how long the interval happened to be."""
     def is_timed(metric, status, value):
-        return status == "estimated" or (metric in ("gpu.energy", "gpu.power") and (status == "not_counted" or value == 0))
+        stands_still = metric in ("gpu.energy", "gpu.power") and (status == "not_counted" or value == 0)
+        return status == "estimated" or stands_still
     return {key: ("timed", None) if is_timed(key[0], *outcome) else outcome for key, outcome in values.items()}
 
 

@@ -327,7 +327,8 @@ def test_a_library_with_few_functions_gives_what_it_has(anyone):
     machine.env["HWTALLY_LEVEL_ZERO_LIBRARY"] = str(anyone.programs / "small_level_zero.so")
     rows = machine.stat(["gpu.clock", "gpu.power", "gpu.busy", "gpu.memory.read", "process.gpu.memory"])
     assert (rows[0, "gpu.clock"]["value"], rows[0, "gpu.power"]["value"]) == (1300e6, pytest.approx(40))
-    assert {rows[0, name]["status"] for name in ("gpu.busy", "gpu.memory.read", "process.gpu.memory")} == {"unsupported"}
+    for name in "gpu.busy", "gpu.memory.read", "process.gpu.memory":
+        assert rows[0, name]["status"] == "unsupported"
 
 
 @pytest.mark.parametrize("library", ["/no/such/library.so", "libc.so.6"])
