@@ -145,3 +145,16 @@ int text_compare_pointers(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
+
+char *text_unescape_octal(char *text)
+{
+    char *to = text;
+
+    for (const char *from = text; *from; to++) {
+        bool is_escape = *from == '\\' && strspn(from + 1, "01234567") >= 3;
+        *to = (char)(is_escape ? (from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0') : *from);
+        from += is_escape ? 4 : 1;
+    }
+    *to = '\0';
+    return text;
+}

@@ -49,6 +49,8 @@ bool text_equal_any_case(const char *a, const char *b);
 bool text_span_is(const char *text, size_t length, const char *word);
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
+/* In place. mountinfo writes a blank as \040. */
+char *text_unescape_octal(char *text);
 /* Appends to the string in `buffer`, dropping what does not fit. */
 PRINTF_LIKE(3) void text_append(char *buffer, size_t size, const char *format, ...);
 

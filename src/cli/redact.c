@@ -76,20 +76,6 @@ static bool filter_cgroup(struct redactor *redactor, char *line)
     return true;
 }
 
-/* mountinfo writes a blank as \040. */
-static char *unescape(char *text)
-{
-    char *to = text;
-
-    for (const char *from = text; *from; to++) {
-        bool is_escape = *from == '\\' && strspn(from + 1, "01234567") >= 3;
-        *to = (char)(is_escape ? (from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0') : *from);
-        from += is_escape ? 4 : 1;
-    }
-    *to = '\0';
-    return text;
-}
-
 /* "ID PARENT DEVICE TOP POINT OPTIONS... - TYPE SOURCE OPTIONS". Only the mounts of cgroups are kept. */
 static bool filter_mount(struct redactor *redactor, char *line)
 {
@@ -105,7 +91,7 @@ static bool filter_mount(struct redactor *redactor, char *line)
     fprintf(redactor->file, "%lu %lu 0:0", strtoul(fields[0], NULL, 10), strtoul(fields[1], NULL, 10));
     for (size_t i = 3; i < COUNT_OF(fields); i++) {
         fputc(' ', redactor->file);
-        unescape(fields[i]);
+        text_unescape_octal(fields[i]);
         alias_put_path(&redactor->aliases, redactor->file, fields[i], strlen(fields[i]));
     }
     fprintf(redactor->file, " rw - %s %s ", type, type);

@@ -40,20 +40,6 @@ static const char *find_membership(char *text, const char *controller, bool *is_
     return unified;
 }
 
-/* mountinfo writes a blank as \040. */
-static char *unescape(char *text)
-{
-    char *to = text;
-
-    for (const char *from = text; *from; to++) {
-        bool is_escape = *from == '\\' && strspn(from + 1, "01234567") >= 3;
-        *to = (char)(is_escape ? (from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0') : *from);
-        from += is_escape ? 4 : 1;
-    }
-    *to = '\0';
-    return text;
-}
-
 struct mount {
     const char *point;
     const char *below; /* the cgroup's path from there */
@@ -71,11 +57,11 @@ static bool mount_shows(char *line, const char *controller, bool is_v1, const ch
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (!(fields[i] = strsep(&line, " ")))
             return false;
-    const char *top = unescape(fields[3]);
+    const char *top = text_unescape_octal(fields[3]);
     size_t length = text_equal(top, "/") ? 0 : strlen(top);
     if (strncmp(cgroup, top, length) != 0 || (cgroup[length] && cgroup[length] != '/'))
         return false;
-    *mount = (struct mount){unescape(fields[4]), cgroup + length};
+    *mount = (struct mount){text_unescape_octal(fields[4]), cgroup + length};
     return true;
 }
 

@@ -35,9 +35,9 @@ static const struct device *device_at(void *self, size_t index)
         perf->cpu.info = (struct hwtally_device){
             .kind = HWTALLY_DEVICE_CPU,
             .present = !chip.is_offline,
-            .name = name               ? name
-                    : chip.description ? chip.description
-                                       : "CPU",
+            .name = name                                                                 ? name
+                    : chip.description && (chip.is_offline || !*perf->host->root.prefix) ? chip.description
+                                                                                         : "CPU",
             .chip = chip.name,
             .units = chip.is_offline ? 0 : (unsigned)host_cpus(perf->host)->count,
         };
