@@ -108,10 +108,6 @@ struct evaluation {
     bool has_other_clock;
 };
 
-struct range {
-    size_t first, end;
-};
-
 static struct range find_id(const struct recorded_channel *channel, int id)
 {
     size_t at = (size_t)id < channel->instances && channel->ids[id] == id ? (size_t)id : 0;
@@ -129,6 +125,11 @@ static inline struct range range_of(const struct input *input, const struct reco
     if (input->has_instance && channel->layout != LAYOUT_THREADS)
         return (struct range){input->instance, input->instance + (size_t)(input->instance < channel->instances)};
     return (struct range){0, channel->instances};
+}
+
+struct range evaluate_range(const struct input *input, const struct recorded_channel *channel, struct spot spot)
+{
+    return range_of(input, channel, spot);
 }
 
 /* The worst of one GPU's inputs. A GPU is left out of all of them or of none, so that a ratio stays true. */

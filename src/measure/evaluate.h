@@ -44,4 +44,11 @@ void evaluate_row(struct evaluator *evaluator, const struct row *row, struct par
 /* In its unit, and scaled up for the time that it missed. NaN if it has no number. */
 double evaluate_amount(const struct metric *counter, const struct amount *amount);
 
+struct range {
+    size_t first, end;
+};
+
+/* The instances of the channel that an input stands for at that spot. */
+struct range evaluate_range(const struct input *input, const struct recorded_channel *channel, struct spot spot);
+
 #endif

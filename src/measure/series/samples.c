@@ -56,7 +56,7 @@ bool samples_prepare(struct samples *samples, const struct request *request, con
                                 .values = ARENA_NEW(arena, struct hwtally_value, count),
                                 .scopes = ARENA_NEW(arena, struct timed_scope, count),
                                 .timings = ARENA_NEW(arena, struct timing, recording->pass_count)};
-    if (!samples->values || !samples->scopes || !samples->timings)
+    if (!samples->values || !samples->scopes || !samples->timings || !spans_prepare(&samples->spans, recording, arena))
         return false;
     for (size_t i = 0; i < count; i++) {
         struct timed_scope *timed = &samples->scopes[i];
@@ -100,6 +100,26 @@ void samples_set_time(struct samples *samples, double time)
     }
 }
 
+static void set_length(struct samples *samples, uint64_t ns)
+{
+    for (unsigned pass = 0; pass < samples->recording->pass_count; pass++)
+        samples->timings[pass].ns = ns;
+}
+
+static void evaluate_uneven_row(struct samples *samples, const struct row *row, struct part whole, uint64_t ns,
+                                struct hwtally_value *value)
+{
+    bool is_fit = spans_fit(&samples->spans, row, &whole.amounts, &ns);
+
+    set_length(samples, ns);
+    evaluate_row(samples->evaluator, row, whole, value);
+    if (is_fit || !status_has_number(value->status))
+        return;
+    value->status = HWTALLY_STATUS_NOT_COUNTED;
+    value->reason = "its inputs cover different times, since one had not moved on at a sample; use a longer interval";
+    value_clear_number(value);
+}
+
 const struct hwtally_sample *samples_add(struct samples *samples, const struct tick *tick, bool is_first)
 {
     const struct recording *recording = samples->recording;
@@ -112,8 +132,8 @@ const struct hwtally_sample *samples_add(struct samples *samples, const struct t
     /* A rate over a sliver of time is mostly the rounding of its counter, and nobody sees that sample to judge it. */
     bool is_sliver = !recording->is_series && tick->is_last && ns < recording->period_ns / 2;
 
-    for (unsigned pass = 0; pass < recording->pass_count; pass++)
-        samples->timings[pass].ns = ns;
+    set_length(samples, ns);
+    spans_add(&samples->spans, tick, ns, is_first);
     samples->latest = (struct hwtally_sample){samples->count++, (double)tick->time_ns / 1e9, tick->missed,
                                               samples->values, request->rows.count};
     samples->latest_ns = tick->time_ns;
@@ -123,7 +143,10 @@ const struct hwtally_sample *samples_add(struct samples *samples, const struct t
         struct hwtally_value *value = &samples->values[i];
         if (!recording->is_series && !(statistics && statistics->is_kept))
             continue;
-        evaluate_row(samples->evaluator, &request->rows.at[i], whole, value);
+        if (samples->spans.is_uneven)
+            evaluate_uneven_row(samples, &request->rows.at[i], whole, ns, value);
+        else
+            evaluate_row(samples->evaluator, &request->rows.at[i], whole, value);
         if (statistics && statistics->is_kept && status_has_number(value->status) &&
             !(is_sliver && statistics->count && !has_sampled_input(&request->rows.at[i].item->compiled)))
             add_to_statistics(statistics, value);

@@ -2,7 +2,7 @@
 #ifndef MEASURE_SERIES_SAMPLES_H
 #define MEASURE_SERIES_SAMPLES_H
 
-#include "measure/evaluate.h"
+#include "measure/series/spans.h"
 
 struct samples {
     const struct request *request;
@@ -14,6 +14,7 @@ struct samples {
     struct hwtally_value *values;
     struct timed_scope *scopes;
     struct timing *timings;
+    struct spans spans;
     struct row_statistics *statistics; /* for each row; NULL if none are kept */
 };
 
