@@ -72,15 +72,32 @@ static void take_differences(struct hwtally_query *query, const struct channel *
     }
 }
 
+/* Between a program's begin and end nothing runs, and two readings do not make the mean of a long span. */
+static void doubt_levels(struct sampler *sampler, const struct channel *channel)
+{
+    static const struct condition unwatched = {
+        HWTALLY_STATUS_PARTIAL, "it was read only at begin, end, peeks and laps, and not in between; for its mean use "
+                                "a tracker, or wait in hwtally_query_follow"};
+
+    for (size_t at = channel->first; at < channel->first + channel->offer.instances; at++)
+        if (metric_is_sampled(channel->counter) && !sampler->amounts[at].running_ns)
+            condition_worsen(&sampler->amounts[at].condition, unwatched);
+}
+
 static void add_tick(struct hwtally_query *query, const struct reading *readings, struct tick tick)
 {
     struct sampler *sampler = query->sampler;
     const struct pass *pass = &query->request.passes[query->pass];
     bool is_first = !sampler->ticks;
+    bool was_unwatched = !is_first && !sampler->is_tended && !query->request.recording.is_series &&
+                         tick.time_ns > sampler->samples.latest_ns + 2 * query->request.recording.period_ns;
 
     for (size_t i = 0; i < pass->legs.count; i++)
-        for (size_t k = 0; is_sampled(query, &pass->legs.at[i]) && k < pass->legs.at[i].channels.count; k++)
+        for (size_t k = 0; is_sampled(query, &pass->legs.at[i]) && k < pass->legs.at[i].channels.count; k++) {
             take_differences(query, &pass->legs.at[i].channels.at[k], readings);
+            if (was_unwatched)
+                doubt_levels(sampler, &pass->legs.at[i].channels.at[k]);
+        }
     sampler->ticks++;
     /* A process may have ended just before the tick that was taken last. */
     tick.time_ns = is_first || tick.time_ns > sampler->samples.latest_ns ? tick.time_ns : sampler->samples.latest_ns;
@@ -117,6 +134,7 @@ void sampler_start(struct hwtally_query *query)
     sampler->first_ns = stretch->passes[query->pass].began_ns;
     sampler->next_ns = sampler->first_ns + query->request.recording.period_ns;
     sampler->deadline = sampler->ticks = 0;
+    sampler->is_tended = false;
     add_tick(query, stretch->start, (struct tick){0});
 }
 
@@ -161,6 +179,7 @@ bool sampler_tend(struct hwtally_query *query, uint64_t now_ns)
     uint64_t limit = query->options.sample_limit;
     bool is_due = now_ns >= sampler->next_ns;
 
+    sampler->is_tended = true;
     if (now_ns >= end_of_time_limit(query) || (limit && sampler->ticks + is_due >= limit))
         return false;
     if (is_due)

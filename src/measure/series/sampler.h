@@ -9,6 +9,7 @@ struct hwtally_query;
 
 struct sampler {
     bool is_running; /* in the active pass */
+    bool is_tended;  /* somebody waits on that pass, and takes its ticks */
     uint64_t first_ns, next_ns;
     uint64_t deadline; /* the number of the last that had a tick */
     uint64_t ticks;    /* of this pass */

@@ -9,6 +9,7 @@ struct tick_total {
     struct amount sum;
     double weight; /* of a gauge's sum */
     bool has_number, has_gap;
+    bool may_have_ended;      /* its process: that is a gap only if a number follows */
     struct condition missing; /* why the worst tick had no number */
 };
 
@@ -42,6 +43,7 @@ static void add_number(struct tick_total *total, const struct amount *amount)
     struct amount *sum = &total->sum;
 
     total->has_number = true;
+    total->has_gap |= total->may_have_ended;
     if (total->counter->is_latest) {
         *sum = *amount;
         return;
@@ -75,7 +77,11 @@ void tick_totals_add(struct tick_totals *totals, const struct tick *tick, bool i
         }
         bool is_awaiting = is_awaiting_change(amount->condition);
         /* A process has no level before it starts or after it ends. */
-        bool is_outside_life = total->counter->owner == OWNER_PROCESS && (is_first || tick->is_last);
+        bool is_of_process = total->counter->owner == OWNER_PROCESS;
+        bool may_have_ended = is_of_process && total->has_number && !is_awaiting &&
+                              amount->condition.status == HWTALLY_STATUS_NOT_COUNTED;
+        bool is_outside_life = may_have_ended || (is_of_process && (is_first || tick->is_last));
+        total->may_have_ended |= may_have_ended;
         total->has_gap |= !is_awaiting && !is_outside_life;
         if (!total->has_gap || (!is_awaiting && amount->condition.status >= total->missing.status))
             total->missing = amount->condition;
