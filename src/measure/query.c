@@ -253,8 +253,10 @@ __attribute__((noinline)) static int begin_in_full(struct hwtally_query *query, 
         return FAIL(error, HWTALLY_ERROR_STATE, "Use hwtally_query_launch.",
                     "a command's query cannot begin without it");
     TRY(query_prepare_pass(query, error));
-    recorder_open(&query->recorder);
-    int code = query_start_pass(query, error);
+    /* A program that counts its own regions goes on without its recording, and says so at its end. */
+    int code = query->options.flags & QUERY_IS_ALONE ? 0 : recorder_open(&query->recorder, error);
+    if (!code)
+        code = query_start_pass(query, error);
     if (code && query->detail)
         detail_cancel_pass(query);
     if (!code && query->sampler)

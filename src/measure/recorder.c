@@ -106,25 +106,44 @@ static struct hwtally_device describe_cpu(const struct request *request)
         .present = 1, .name = name ? name : "CPU", .units = (unsigned)host_cpus(host)->count};
 }
 
-int recorder_prepare(struct recorder *recorder, struct request *request, const char *path, struct hwtally_error *error)
+static int check_is_free(const char *path, bool may_replace, struct hwtally_error *error)
 {
     struct stat file;
 
-    if (!(request->target->flags & HWTALLY_REPLACE) && stat(path, &file) == 0 && file.st_size)
-        return FAIL(error, HWTALLY_ERROR_INVALID, "Choose another name, or replace it with --force (HWTALLY_REPLACE).",
-                    "the recording %.300s is there already", path);
+    if (may_replace || stat(path, &file) != 0 || !file.st_size)
+        return 0;
+    return FAIL(error, HWTALLY_ERROR_INVALID, "Choose another name, or replace it with --force (HWTALLY_REPLACE).",
+                "the recording %.300s is there already", path);
+}
+
+int recorder_prepare(struct recorder *recorder, struct request *request, const char *path, struct hwtally_error *error)
+{
+    bool may_replace = request->target->flags & HWTALLY_REPLACE;
+
+    TRY(check_is_free(path, may_replace, error));
     TRY(hwt_check_library(error));
     request->recording.cpu = describe_cpu(request);
     *recorder = (struct recorder){.path = arena_string(request->arena, path),
                                   .recording = &request->recording,
+                                  .may_replace = may_replace,
                                   .failure = ARENA_NEW(request->arena, struct hwtally_error, 1)};
     return recorder->path && recorder->failure && add_definitions(request) ? 0 : FAIL_NO_MEMORY(error);
 }
 
-void recorder_open(struct recorder *recorder)
+int recorder_open(struct recorder *recorder, struct hwtally_error *error)
 {
-    if (recorder->path && !recorder->writer && !recorder->failure->code)
-        hwt_create(recorder->path, recorder->recording, &recorder->writer, recorder->failure);
+    if (!recorder->path || recorder->writer)
+        return 0;
+    TRY(check_is_free(recorder->path, recorder->may_replace, error));
+    TRY(hwt_create(recorder->path, recorder->recording, &recorder->writer, error));
+    recorder->failure->code = HWTALLY_OK;
+    return 0;
+}
+
+static void open_unless_failed(struct recorder *recorder)
+{
+    if (recorder->path && !recorder->failure->code)
+        recorder_open(recorder, recorder->failure);
 }
 
 void recorder_begin_run(struct recorder *recorder)
@@ -135,7 +154,7 @@ void recorder_begin_run(struct recorder *recorder)
 
 void recorder_add_tick(struct recorder *recorder, const struct tick *tick)
 {
-    recorder_open(recorder);
+    open_unless_failed(recorder);
     recorder->is_run_used = true;
     if (recorder->path && !recorder->failure->code)
         hwt_add_tick(recorder->writer, recorder->run, tick, recorder->failure);
@@ -143,7 +162,7 @@ void recorder_add_tick(struct recorder *recorder, const struct tick *tick)
 
 int recorder_add_run(struct recorder *recorder, const struct run *run, struct hwtally_error *error)
 {
-    recorder_open(recorder);
+    open_unless_failed(recorder);
     recorder->is_run_used = true;
     if (!recorder->failure->code)
         hwt_add_run(recorder->writer, recorder->run, run, recorder->failure);

@@ -36,6 +36,8 @@ static const char *remedy_for_writing(int cause)
         return "Raise the limit on file size (ulimit -f), or take fewer samples.";
     if (cause == ENOSPC || cause == EDQUOT)
         return "Free some space, or record to another disk.";
+    if (cause == ENOENT || cause == EEXIST)
+        return "It was removed or replaced meanwhile: record to a folder that the command leaves alone.";
     return "Check the disk, or record to another.";
 }
 

@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/live_file.h"
+
 enum {
     RESERVED_BYTE = 0x40000001 /* a lock on it tells SQLite that a journal's writer is alive */
 };
@@ -98,6 +100,11 @@ int disk_create(struct disk *disk, const char *path, struct hwtally_error *error
     getrlimit(RLIMIT_FSIZE, &limit);
     *disk = (struct disk){.fd = -1, .is_writable = true, .size_limit = limit.rlim_cur};
     TRY(open_regular(disk, path, O_RDWR | O_CREAT, error));
+    if (!live_file_claim(disk->fd, CLAIMANT_WRITER))
+        return FAIL(error, HWTALLY_ERROR_INVALID, "Choose another name, or wait for that to end.",
+                    "the recording %.300s is still being written", path);
+    if (!(disk->real_path = side_path(disk, path, "")))
+        return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         side = side_path(disk, path, endings[i]);
         if (!side)
@@ -177,6 +184,13 @@ bool disk_publish(struct disk *disk)
     return !disk->cause;
 }
 
+bool disk_restore(struct disk *disk)
+{
+    if (!disk->cause && !(disk->cause = live_file_restore(disk->fd, disk->real_path)))
+        live_file_claim(disk->fd, CLAIMANT_WRITER);
+    return !disk->cause;
+}
+
 bool disk_close(struct disk *disk)
 {
     int cause = 0;
@@ -185,6 +199,8 @@ bool disk_close(struct disk *disk)
         sqlite.vfs_unregister(&disk->vfs);
     if (disk->is_writable && disk->size > disk->published_size && ftruncate(disk->fd, (off_t)disk->published_size) != 0)
         cause = errno;
+    if (disk->is_writable && disk->fd >= 0)
+        live_file_release(disk->fd, CLAIMANT_WRITER);
     if (disk->fd >= 0 && close(disk->fd) != 0 && errno != EINTR)
         cause = errno;
     arena_free(&disk->arena);

@@ -32,6 +32,7 @@ struct disk {
     bool is_writable;
     struct arena arena;
     char *journal_path;
+    char *real_path; /* a writer's */
     uint64_t size, published_size, size_limit;
     /* Pages that stand in for those of the file: a writer's changes to old pages, or what a reader found in a journal.
      */
@@ -49,6 +50,8 @@ int disk_create(struct disk *disk, const char *path, struct hwtally_error *error
 int disk_open(struct disk *disk, const char *path, struct hwtally_error *error);
 /* Makes all that SQLite has committed visible at once. On failure `cause` says why. */
 bool disk_publish(struct disk *disk);
+/* Puts a writer's file back if it has been removed. On failure `cause` says why. */
+bool disk_restore(struct disk *disk);
 /* Whether a writer has been at work since disk_open. */
 bool disk_has_changed(const struct disk *disk);
 /* Drops what was not published. Gives false if the file system only now reports a failed write. */

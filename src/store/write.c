@@ -115,6 +115,8 @@ static int add_tick(struct hwt_writer *writer, unsigned run, const struct tick *
 
 static int add_run(struct hwt_writer *writer, unsigned number, const struct run *run)
 {
+    if (!disk_restore(&writer->database.disk))
+        return FAIL_DATABASE(&writer->database);
     TRY(flush_ticks(writer));
     TRY(database_execute(&writer->database, "BEGIN"));
     TRY(start_run(writer, number));
