@@ -95,6 +95,8 @@ void detail_finish_pass(struct hwtally_query *query)
     stretch_fill_entry(stretch, &query->request, query->pass, &run->entries.at[0]);
     if (!run->exit_status && query->command.totals.known) /* the first failure is the one to report */
         run->exit_status = query->command.exit_status;
+    else if (!run->exit_status && query->command.pid) /* it runs on */
+        run->exit_status = -1;
     if (query->target.splits_threads && !stretch->passes[query->pass].condition.status)
         detail->is_out_of_memory |= !add_threads_and_regions(query, &scratch);
     arena_free(&scratch);
