@@ -267,6 +267,9 @@ static int evaluate_runs(struct hwtally_report *report, struct hwtally_error *er
     if (!ranks ||
         (fewest < most &&
          !report_warn(report, "some ranks have %zu runs and others %zu; the later runs are left out", fewest, most)) ||
+        (fewest > 1 && report->results.period_ns &&
+         !report_warn(report, "the samples are those of the first of %zu runs; give each run a recording of its own",
+                      fewest)) ||
         (report->request.rows.count &&
          !samples_prepare(&samples, &report->request, first, &report->evaluator, true, &report->arena)))
         return FAIL_NO_MEMORY(error);
