@@ -282,7 +282,8 @@ struct hwtally_query_options {
     const char *recording; /* the .hwt file for the samples and for hwtally_query_save */
 
     /* With a period, every metric is sampled at begin, on each deadline in hwtally_query_follow, and at end. Without
-     * one, only telemetry is, ten times a second, for the sake of its means. */
+     * one, only telemetry is, ten times a second, for the sake of its means. A gauge's mean is partial if nobody
+     * waited in hwtally_query_follow, and more than 0.2 s passed between its readings. */
     uint64_t period_ns;
     uint64_t sample_limit, time_limit_ns; /* hwtally_query_follow ends the pass at either; 0 for none */
     /* The sample lives until this returns. It must not call into the query. */
@@ -300,12 +301,11 @@ struct hwtally_query_options {
 #define HWTALLY_NO_SHORTCUTS UINT64_C(0x20)    /* always read counters with a system call */
 #define HWTALLY_PLAN_ONLY UINT64_C(0x40)       /* plan for a chip that is not here too; the query cannot begin */
 #define HWTALLY_PROCESS_REGIONS UINT64_C(0x80) /* a region counts every thread of its process, not just its own */
-#define HWTALLY_STATISTICS                                                                                             \
-    UINT64_C(0x100)                     /* add rows for the min and max of samples; with a period, mean and p95 too */
+/* Add rows for the min and max of samples; with a period, mean and p95 too. */
+#define HWTALLY_STATISTICS UINT64_C(0x100)
 #define HWTALLY_REPLACE UINT64_C(0x200) /* the recording may replace a file that is there */
-#define HWTALLY_SKIP_UNSUPPORTED                                                                                       \
-    UINT64_C(0x400) /* give no row to a set's or a glob's metric that this machine lacks                               \
-                     */
+/* Give no row to a set's or a glob's metric that this machine lacks. */
+#define HWTALLY_SKIP_UNSUPPORTED UINT64_C(0x400)
 
 #define HWTALLY_FOREVER UINT64_MAX
 
@@ -421,11 +421,11 @@ struct hwtally_tracker_options {
 HWTALLY_API int hwtally_tracker_new(struct hwtally *tally, const char *metrics,
                                     const struct hwtally_tracker_options *options, struct hwtally_tracker **tracker,
                                     struct hwtally_error *error);
-/* Stops it if it is running. */
+/* Stops it if it is running. From inside its callback, or in a forked child, it does nothing. */
 HWTALLY_API void hwtally_tracker_free(struct hwtally_tracker *tracker);
 
 /* Start empties the log, and takes the first sample before it returns. Stop takes the last, and no callback follows it.
- */
+ * If the stream or the recording could not be written, stop fails, but has stopped it and made the summary. */
 HWTALLY_API int hwtally_tracker_start(struct hwtally_tracker *tracker, struct hwtally_error *error);
 HWTALLY_API int hwtally_tracker_stop(struct hwtally_tracker *tracker, struct hwtally_error *error);
 

@@ -194,11 +194,102 @@ static void a_counters_samples_add_up_to_its_total(void **state)
     hwtally_close(tally);
 }
 
+static void every_format_can_be_streamed_again_and_again(void **state)
+{
+    static const char *const formats[][2] = {{"csv", ",1024000\n"},
+                                             {"jsonl", "\"value\": 1024000"},
+                                             {"table", "1,000 KiB"},
+                                             {"xpuinfo", ",0.000858306884765625,"}};
+
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        char *texts[2];
+        size_t sizes[2];
+        FILE *live = open_memstream(&texts[0], &sizes[0]), *later = open_memstream(&texts[1], &sizes[1]);
+        struct hwtally_tracker *tracker = new_tracker(
+            *state, "mem.total",
+            (struct hwtally_tracker_options){
+                .period_ns = HOUR_NS, .pid = HWTALLY_WHOLE_MACHINE, .stream = live, .format = formats[i][0]});
+        for (int round = 0; round < 2; round++)
+            require(hwtally_tracker_start(tracker, NULL) == 0 && hwtally_tracker_stop(tracker, NULL) == 0);
+        assert_ok(hwtally_tracker_write_log(tracker, later, formats[i][0], &test_error));
+        require(strstr(texts[1], formats[i][1]) && text_ends_with(texts[0], texts[1]));
+        hwtally_tracker_free(tracker);
+        fclose(live), fclose(later), free(texts[0]), free(texts[1]);
+    }
+}
+
+static void outputs_that_cannot_be_written_are_errors(void **state)
+{
+    struct hwtally_tracker_options options = {
+        .period_ns = HOUR_NS, .pid = HWTALLY_WHOLE_MACHINE, .stream = fopen("/dev/full", "w")};
+    struct hwtally_tracker *first = new_tracker(*state, "mem.total", options);
+
+    assert_ok(hwtally_tracker_start(first, &test_error));
+    assert_fails(hwtally_tracker_stop(first, &test_error), HWTALLY_ERROR_SYSTEM, "No space");
+    require(hwtally_tracker_summary_at(first, 0)->number == 1024000);
+    hwtally_tracker_free(first);
+    fclose(options.stream);
+
+    options.stream = NULL;
+    options.recording = under_root("no/run.hwt");
+    first = new_tracker(*state, "mem.total", options);
+    assert_fails(hwtally_tracker_start(first, &test_error), HWTALLY_ERROR_NOT_FOUND, "no/run.hwt");
+    hwtally_tracker_free(first);
+
+    options.recording = under_root("run.hwt");
+    first = new_tracker(*state, "mem.total", options);
+    struct hwtally_tracker *careful = new_tracker(*state, "mem.total", options);
+    options.flags = HWTALLY_REPLACE;
+    struct hwtally_tracker *forceful = new_tracker(*state, "mem.total", options);
+    assert_ok(hwtally_tracker_start(first, &test_error));
+    assert_fails(hwtally_tracker_start(careful, &test_error), HWTALLY_ERROR_INVALID, "there already");
+    assert_fails(hwtally_tracker_start(forceful, &test_error), HWTALLY_ERROR_INVALID, "still being written");
+    hwtally_tracker_free(first);
+    assert_ok(hwtally_tracker_start(forceful, &test_error));
+    require(hwtally_tracker_stop(forceful, NULL) == 0 && hwtally_tracker_start(forceful, NULL) == 0);
+    hwtally_tracker_free(careful);
+    hwtally_tracker_free(forceful);
+
+    struct hwtally_report *report;
+    assert_ok(hwtally_report_new(*state, (const char *[]){options.recording, NULL}, NULL, &report, &test_error));
+    require(strstr(hwtally_report_warning_at(report, 0), "first of 2 runs"));
+    hwtally_report_free(report);
+    unlink(options.recording);
+}
+
+static void dawdle(void *count, const struct hwtally_sample *sample)
+{
+    (void)sample;
+    ++*(atomic_uint *)count;
+    usleep(3000);
+}
+
+static void a_callback_that_is_always_late_keeps_no_caller_out(void **state)
+{
+    atomic_uint count = 0;
+    struct hwtally_tracker *tracker = new_tracker(
+        *state, "mem.total",
+        (struct hwtally_tracker_options){
+            .period_ns = NS_PER_MS, .pid = HWTALLY_WHOLE_MACHINE, .on_sample = dawdle, .sample_data = &count});
+    unsigned quick = 0;
+
+    assert_ok(hwtally_tracker_start(tracker, &test_error));
+    for (int i = 0; i < 20; i++) {
+        usleep(5000);
+        unsigned before = count;
+        assert_ok(hwtally_tracker_extremes(tracker, "mem.total", -1, NULL, NULL, &test_error));
+        quick += count - before <= 1;
+    }
+    assert_in_range(quick, 15, 20);
+    hwtally_tracker_free(tracker);
+}
+
 static struct hwtally_tracker *reentered;
 
 static void reenter(void *codes, const struct hwtally_sample *sample)
 {
     (void)sample;
+    hwtally_tracker_free(reentered);
     ((int *)codes)[0] = hwtally_tracker_stop(reentered, NULL);
     ((int *)codes)[1] = hwtally_tracker_sample(reentered, NULL, 0, NULL);
 }
@@ -288,6 +379,25 @@ static void a_plain_query_gives_a_gauges_mean_and_its_laps(void **state)
     hwtally_query_free(query);
 }
 
+static void two_readings_far_apart_are_no_mean(void **state)
+{
+    struct hwtally_query *query;
+    struct hwtally_value value;
+
+    assert_ok(hwtally_query_new(*state, "mem.available", NULL, &query, &test_error));
+    for (int follows = 0; follows < 2; follows++) {
+        assert_ok(hwtally_query_begin(query, &test_error));
+        if (follows)
+            hwtally_query_follow(query, 250 * NS_PER_MS, NULL, NULL);
+        else
+            usleep(250000);
+        assert_ok(hwtally_query_end(query, &test_error));
+        assert_ok(hwtally_query_read(query, HWTALLY_WAIT, &value, 1, &test_error));
+        require(value.number == 900 * 1024 && value.status == (follows ? HWTALLY_STATUS_OK : HWTALLY_STATUS_PARTIAL));
+    }
+    hwtally_query_free(query);
+}
+
 static int compare_numbers(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -331,9 +441,13 @@ int main(void)
         ON_TREE(a_failed_read_is_a_gap_in_the_stream_and_the_log),
         ON_TREE(ticks_keep_to_their_deadlines_and_say_what_they_missed),
         cmocka_unit_test(a_counters_samples_add_up_to_its_total),
+        ON_TREE(every_format_can_be_streamed_again_and_again),
+        ON_TREE(outputs_that_cannot_be_written_are_errors),
+        ON_TREE(a_callback_that_is_always_late_keeps_no_caller_out),
         ON_TREE(misuse_is_an_error),
         ON_TREE(threads_may_share_one),
         ON_TREE(a_plain_query_gives_a_gauges_mean_and_its_laps),
+        ON_TREE(two_readings_far_apart_are_no_mean),
         cmocka_unit_test(the_percentile_is_exact_or_within_its_narrow_bounds),
     };
 

@@ -1,4 +1,6 @@
 /* tracker.c: a query with a period, a thread that does its upkeep, and what its samples leave behind. */
+#include "measure/series/tracker.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -6,8 +8,6 @@
 
 #include "base/text.h"
 #include "base/thread.h"
-#include "measure/query.h"
-#include "measure/series/history.h"
 #include "output/choice.h"
 
 #define USUAL_METRICS "@host,@gpu-telemetry,process.rss"
@@ -17,34 +17,24 @@ enum {
     USUAL_HISTORY = 10000
 };
 
-struct hwtally_tracker {
-    struct hwtally_tracker_options options;
-    struct hwtally_query *query;
-    const struct format *format; /* of the stream */
-    struct results head;
-
-    pthread_mutex_t control; /* over starting and stopping */
-    pthread_t thread;
-    uint32_t process;
-    int wake_fd; /* -1 unless the thread is running */
-
-    pthread_mutex_t lock; /* over the query and all below */
-    bool is_stopping;
-    struct history history;
-    struct hwtally_value *initial, *peak; /* for each row */
-    struct hwtally_value *summary;
-    size_t summary_count;
-};
+static bool take_turn(struct hwtally_tracker *tracker)
+{
+    tracker->callers_waiting++;
+    int cause = pthread_mutex_lock(&tracker->lock);
+    tracker->callers_waiting--;
+    pthread_cond_signal(&tracker->caller_had_turn);
+    return cause == 0;
+}
 
 /* A callback holds the lock already, and a forked child has no thread to let go of it. */
-static int lock(struct hwtally_tracker *tracker, const char *function, struct hwtally_error *error)
+int tracker_lock(struct hwtally_tracker *tracker, const char *function, struct hwtally_error *error)
 {
     if (!tracker)
         return FAIL_NULL(error, function);
     if (tracker->process != identity_now().process)
         return FAIL(error, HWTALLY_ERROR_STATE, "Make a new one in the child.",
                     "the tracker belongs to the parent process");
-    if (pthread_mutex_lock(&tracker->lock) != 0)
+    if (!take_turn(tracker))
         return FAIL(error, HWTALLY_ERROR_STATE, "Call it from outside the callback.", "%s was called from on_sample",
                     function);
     return 0;
@@ -56,12 +46,30 @@ static int unlock(struct hwtally_tracker *tracker, int code)
     return code;
 }
 
+int tracker_fail_to_write(const char *what, int cause, struct hwtally_error *error)
+{
+    return FAIL(error, HWTALLY_ERROR_SYSTEM, "Free some space, or write it elsewhere.", "cannot write the %s: %s", what,
+                strerror(cause));
+}
+
 /* ---- Samples ---- */
 
 static void keep(struct hwtally_value *kept, const struct hwtally_value *value, const struct row *row)
 {
     *kept = *value;
     kept->scope = row->blank.scope;
+}
+
+static void write_to_stream(struct hwtally_tracker *tracker, const struct hwtally_sample *sample)
+{
+    struct output output = {.file = tracker->options.stream, .shows_samples = true, .series = &tracker->series};
+
+    flockfile(output.file);
+    errno = 0;
+    tracker->format->write_sample(&output, &tracker->head, sample);
+    if ((fflush(output.file) != 0 || ferror(output.file)) && !tracker->stream_failure)
+        tracker->stream_failure = errno ? errno : EIO;
+    funlockfile(output.file);
 }
 
 static void take_sample(void *data, const struct hwtally_sample *sample)
@@ -78,13 +86,8 @@ static void take_sample(void *data, const struct hwtally_sample *sample)
             keep(&tracker->peak[i], value, &rows[i]);
     }
     history_add(&tracker->history, sample);
-    if (tracker->options.stream) {
-        flockfile(tracker->options.stream);
-        tracker->format->write_sample(&(struct output){.file = tracker->options.stream, .shows_samples = true},
-                                      &tracker->head, sample);
-        fflush(tracker->options.stream);
-        funlockfile(tracker->options.stream);
-    }
+    if (tracker->options.stream)
+        write_to_stream(tracker, sample);
     if (tracker->options.on_sample)
         tracker->options.on_sample(tracker->options.sample_data, sample);
 }
@@ -102,6 +105,8 @@ static void *keep_ticking(void *data)
         pthread_mutex_unlock(&tracker->lock);
         wait_list_wait(&list);
         pthread_mutex_lock(&tracker->lock);
+        if (tracker->callers_waiting)
+            pthread_cond_wait(&tracker->caller_had_turn, &tracker->lock);
     }
     pthread_mutex_unlock(&tracker->lock);
     return NULL;
@@ -109,7 +114,7 @@ static void *keep_ticking(void *data)
 
 /* ---- Making one ---- */
 
-static int find_series_format(const char *name, const struct format **format, struct hwtally_error *error)
+int tracker_find_format(const char *name, const struct format **format, struct hwtally_error *error)
 {
     if (name && text_equal_any_case(name, json_format.name))
         return FAIL(error, HWTALLY_ERROR_INVALID, "Use jsonl.",
@@ -137,8 +142,14 @@ static int set_up(struct hwtally_tracker *tracker, struct hwtally *tally, const 
                                           .sample_data = tracker};
 
     TRY(options_check_flags(options->flags, known_flags, error));
-    TRY(find_series_format(options->format, &tracker->format, error));
-    TRY(query_new(tally, metrics ? metrics : USUAL_METRICS, &query, &tracker->query, error));
+    TRY(tracker_find_format(options->format, &tracker->format, error));
+    struct arena scratch = {0};
+    const char *request = metrics ? metrics : USUAL_METRICS;
+    if (tracker->format->metrics)
+        request = arena_format(&scratch, "%s,%s", request, tracker->format->metrics);
+    int code = request ? query_new(tally, request, &query, &tracker->query, error) : FAIL_NO_MEMORY(error);
+    arena_free(&scratch);
+    TRY(code);
     size_t width = tracker->query->request.rows.count;
     tracker->head = (struct results){.period_ns = query.period_ns, .passes = 1, .runs = 1};
     tracker->history = (struct history){.width = width, .limit = options->history ? options->history : USUAL_HISTORY};
@@ -159,8 +170,10 @@ int hwtally_tracker_new(struct hwtally *tally, const char *metrics, const struct
     struct hwtally_tracker *tracker = malloc(sizeof *tracker);
     if (!tracker)
         return FAIL_NO_MEMORY(error);
-    *tracker = (struct hwtally_tracker){
-        .control = PTHREAD_MUTEX_INITIALIZER, .process = identity_now().process, .wake_fd = -1};
+    *tracker = (struct hwtally_tracker){.control = PTHREAD_MUTEX_INITIALIZER,
+                                        .caller_had_turn = PTHREAD_COND_INITIALIZER,
+                                        .process = identity_now().process,
+                                        .wake_fd = -1};
     pthread_mutexattr_init(&checked);
     pthread_mutexattr_settype(&checked, PTHREAD_MUTEX_ERRORCHECK);
     pthread_mutex_init(&tracker->lock, &checked);
@@ -175,13 +188,14 @@ int hwtally_tracker_new(struct hwtally *tally, const char *metrics, const struct
 
 void hwtally_tracker_free(struct hwtally_tracker *tracker)
 {
-    if (!tracker)
+    if (tracker_lock(tracker, __func__, NULL)) /* in a callback or a forked child, it is in the middle of something */
         return;
-    if (tracker->process != identity_now().process) /* its thread may have been in the middle of anything */
-        return;
+    pthread_mutex_unlock(&tracker->lock);
     hwtally_tracker_stop(tracker, NULL);
     hwtally_query_free(tracker->query);
     history_free(&tracker->history);
+    arena_free(&tracker->series.notes.arena);
+    pthread_cond_destroy(&tracker->caller_had_turn);
     pthread_mutex_destroy(&tracker->lock);
     pthread_mutex_destroy(&tracker->control);
     free(tracker);
@@ -210,6 +224,9 @@ static int start(struct hwtally_tracker *tracker, struct hwtally_error *error)
     tracker->history.count = tracker->history.oldest = 0;
     tracker->is_stopping = false;
     tracker->summary_count = 0;
+    tracker->stream_failure = 0;
+    arena_free(&tracker->series.notes.arena);
+    tracker->series = (struct series_memory){0};
     TRY(hwtally_query_begin(tracker->query, error));
     int code = start_thread(tracker, error);
     if (code)
@@ -220,10 +237,10 @@ static int start(struct hwtally_tracker *tracker, struct hwtally_error *error)
 /* Waits for a start or a stop on another thread, unless this is a callback, which that might be waiting for. */
 static int take_control(struct hwtally_tracker *tracker, const char *function, struct hwtally_error *error)
 {
-    TRY(lock(tracker, function, error));
+    TRY(tracker_lock(tracker, function, error));
     pthread_mutex_unlock(&tracker->lock);
     pthread_mutex_lock(&tracker->control);
-    pthread_mutex_lock(&tracker->lock);
+    take_turn(tracker);
     return 0;
 }
 
@@ -253,7 +270,9 @@ static int stop(struct hwtally_tracker *tracker, struct hwtally_error *error)
         return FAIL_NO_MEMORY(error);
     tracker->summary = query->detail->values.at;
     tracker->summary_count = query->detail->values.count;
-    return query->recorder.path ? hwtally_query_save(query, error) : 0;
+    if (query->recorder.path)
+        TRY(hwtally_query_save(query, error));
+    return tracker->stream_failure ? tracker_fail_to_write("stream", tracker->stream_failure, error) : 0;
 }
 
 int hwtally_tracker_stop(struct hwtally_tracker *tracker, struct hwtally_error *error)
@@ -290,7 +309,7 @@ static int sample_now(struct hwtally_tracker *tracker, struct hwtally_value *val
 int hwtally_tracker_sample(struct hwtally_tracker *tracker, struct hwtally_value *values, size_t count,
                            struct hwtally_error *error)
 {
-    TRY(lock(tracker, __func__, error));
+    TRY(tracker_lock(tracker, __func__, error));
     return unlock(tracker, sample_now(tracker, values, count, error));
 }
 
@@ -321,73 +340,15 @@ int hwtally_tracker_extremes(struct hwtally_tracker *tracker, const char *metric
 {
     if (!metric)
         return FAIL_NULL(error, __func__);
-    TRY(lock(tracker, __func__, error));
+    TRY(tracker_lock(tracker, __func__, error));
     return unlock(tracker, find_extremes(tracker, metric, gpu, initial, peak, error));
 }
 
 const struct hwtally_value *hwtally_tracker_summary_at(struct hwtally_tracker *tracker, size_t index)
 {
-    if (lock(tracker, __func__, NULL))
+    if (tracker_lock(tracker, __func__, NULL))
         return NULL;
     const struct hwtally_value *value = index < tracker->summary_count ? &tracker->summary[index] : NULL;
     pthread_mutex_unlock(&tracker->lock);
     return value;
-}
-
-/* It works on a copy, so that a slow reader costs no tick. */
-int hwtally_tracker_log(struct hwtally_tracker *tracker,
-                        void (*on_sample)(void *data, const struct hwtally_sample *sample), void *data,
-                        struct hwtally_error *error)
-{
-    struct arena scratch = {0};
-    struct history history;
-    struct samples samples;
-
-    if (!on_sample)
-        return FAIL_NULL(error, __func__);
-    TRY(lock(tracker, __func__, error));
-    const struct request *request = &tracker->query->request;
-    bool stored = history_copy(&history, &tracker->history) &&
-                  samples_prepare(&samples, request, &request->recording, NULL, false, &scratch);
-    pthread_mutex_unlock(&tracker->lock);
-    for (size_t i = 0; stored && i < history.width; i++)
-        samples.values[i] = request->rows.at[i].blank;
-    for (size_t i = 0; stored && i < history.count; i++) {
-        struct hwtally_sample sample = history_at(&history, i, samples.values);
-        samples_set_time(&samples, sample.time);
-        on_sample(data, &sample);
-    }
-    history_free(&history);
-    arena_free(&scratch);
-    return stored ? 0 : FAIL_NO_MEMORY(error);
-}
-
-struct log_writer {
-    const struct format *format;
-    struct output output;
-    const struct results *head;
-    uint64_t count;
-};
-
-static void write_logged(void *data, const struct hwtally_sample *sample)
-{
-    struct log_writer *writer = data;
-    struct hwtally_sample renumbered = *sample;
-
-    renumbered.number = writer->count++; /* the first one brings the header */
-    writer->format->write_sample(&writer->output, writer->head, &renumbered);
-}
-
-int hwtally_tracker_write_log(struct hwtally_tracker *tracker, FILE *file, const char *format,
-                              struct hwtally_error *error)
-{
-    if (!tracker || !file)
-        return FAIL_NULL(error, __func__);
-    struct log_writer writer = {.output = {.file = file, .shows_samples = true}, .head = &tracker->head};
-    TRY(find_series_format(format, &writer.format, error));
-    TRY(hwtally_tracker_log(tracker, write_logged, &writer, error));
-    if (fflush(file) == 0 && !ferror(file))
-        return 0;
-    return FAIL(error, HWTALLY_ERROR_SYSTEM, "Free some space, or write it elsewhere.", "cannot write the log: %s",
-                strerror(errno));
 }
