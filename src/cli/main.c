@@ -1,4 +1,7 @@
 /* main.c: picks the command, and reports what goes wrong. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/environment.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -58,12 +61,21 @@ static int run(const struct command *command, char **argv)
     return status;
 }
 
+/* Or else a recording would get a closed stream's number, and our messages with it. The command finds it closed. */
+static void reserve_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
     static char buffer[8192];
     struct hwtally_error error;
     const char *nearest = NULL;
 
+    reserve_closed_streams();
     environment_declare_ours();
     setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     if (argc < 2) {
