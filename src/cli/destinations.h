@@ -6,6 +6,8 @@
 #ifndef CLI_DESTINATIONS_H
 #define CLI_DESTINATIONS_H
 
+#include <sys/stat.h>
+
 #include "cli/cli.h"
 
 /* One of the first four is set. */
@@ -23,15 +25,18 @@ struct destination {
     const struct format *format;
     struct output output;
     struct series_memory series;
+    char *buffer; /* of its file, or NULL */
     bool is_new, is_started, has_samples;
-    int failure; /* an errno */
+    int failure;      /* an errno */
+    off_t whole_size; /* of its file, up to the end of a sample */
 };
 
 struct destinations {
     struct destination *at;
     size_t count, capacity;
     const char *recording; /* the path of the one in the format hwt, or NULL */
-    double flushed;        /* the time of the last sample that was */
+    bool has_lost_recording;
+    double flushed; /* the time of the last sample that was */
 };
 
 /* Without -o it is `by_default`. Call destinations_close afterwards, whether or not this fails. */
@@ -49,9 +54,16 @@ void destinations_survive_failures(void);
 /* A live sample is in its files within a tenth of a second. Gives false once nothing is left to take samples. */
 bool destinations_write_sample(struct destinations *destinations, const struct results *results,
                                const struct hwtally_sample *sample, bool is_live);
+/* Says at once that the recording takes no more samples. */
+void destinations_lose_recording(struct destinations *destinations, const struct hwtally_error *failure);
 /* Writes to all of them, even if one fails. After samples, results are their summary. */
 int destinations_write(struct destinations *destinations, const struct document *document, struct hwtally_error *error);
 /* Removes the new files that nothing was written to. */
 void destinations_close(struct destinations *destinations);
+
+/* ---- For the two halves of this ---- */
+
+int destination_fail_to_write(const struct destination *destination, int cause, struct hwtally_error *error);
+bool file_is_at(const struct stat *file, const char *path);
 
 #endif

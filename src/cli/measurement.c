@@ -89,24 +89,29 @@ static int open_destinations(struct measurement *run, const char *per)
     TRY(request_parse_keys(per, &arguments->arena, &keys, &run->error));
     TRY(destinations_open(arguments, run->plan->verb, is_record && !run->results.command ? stdout : stderr,
                           destinations, &run->error));
-    if (run->results.period_ns && keys & PER_WITHIN_PROGRAM && destinations->count == 1 &&
-        destinations->at[0].format == &perf_format)
-        return FAIL(&run->error, HWTALLY_ERROR_INVALID, "Leave out -I or -x, or add an output such as -o run.json.",
-                    "--per %s is known only at the end, and -I with -x writes only the intervals",
-                    request_key_name(keys & PER_WITHIN_PROGRAM));
     bool has_table = destinations_reach(destinations, stderr) ||
                      (destinations->at[0].format == &table_format && !destinations->at[0].path);
     if (!has_table && launcher_find().rank < 0 && (is_record || (destinations->recording && destinations->count == 1)))
         TRY(destinations_add_table(destinations, &arguments->arena, &run->error));
-    for (size_t i = 0; i < destinations->count; i++)
+    bool has_summary = destinations->recording || !run->results.period_ns;
+    for (size_t i = 0; i < destinations->count; i++) {
         destinations->at[i].output.shows_samples = run->plan->shows_samples || keys & PER_TIME;
-    return 0;
+        has_summary |= destinations->at[i].format->write_summary != NULL;
+    }
+    if (has_summary || !(keys & PER_WITHIN_PROGRAM))
+        return 0;
+    return FAIL(&run->error, HWTALLY_ERROR_INVALID, "Add an output that has a summary, such as -o run.json.",
+                "--per %s is known only at the end, and %s writes only the intervals",
+                request_key_name(keys & PER_WITHIN_PROGRAM), arguments->separator ? "-I with -x" : "this format");
 }
 
 static void write_sample(void *data, const struct hwtally_sample *sample)
 {
     struct measurement *run = data;
+    const struct hwtally_error *failure = query_recording_failure(run->query);
 
+    if (failure)
+        destinations_lose_recording(&run->destinations, failure);
     run->results.samples = sample->number + 1;
     run->has_no_reader = !destinations_write_sample(&run->destinations, &run->results, sample, true);
 }

@@ -1,25 +1,8 @@
 /* record.c: `hwtally record`: samples over time, of the machine and of a command or a process. */
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "cli/measurement.h"
-#include "output/choice.h"
 
 #define USUAL_INTERVAL_NS (100 * NS_PER_MS)
-
-/* The first name that is free, so that no run is refused for, or replaces, the one before it. */
-static int name_recording(struct arguments *arguments, struct hwtally_error *error)
-{
-    const char *name = "hwtally.hwt", *path;
-
-    for (unsigned number = 2; name; name = arena_format(&arguments->arena, "hwtally-%u.hwt", number++)) {
-        TRY(output_path(name, true, &arguments->arena, &path, error));
-        if (arguments->force || access(path, F_OK) != 0)
-            break;
-    }
-    arguments->is_output_ours = true;
-    return name && LIST_PUSH(&arguments->arena, &arguments->outputs, name) ? 0 : FAIL_NO_MEMORY(error);
-}
 
 static int make_plan(struct arguments *arguments, struct measurement_plan *plan, struct hwtally_error *error)
 {
@@ -37,7 +20,8 @@ static int make_plan(struct arguments *arguments, struct measurement_plan *plan,
         TRY(arguments_read_count("-n", arguments->count, INT64_MAX, &options->sample_limit, error));
     if (arguments->duration)
         TRY(arguments_read_duration("-d", arguments->duration, &options->time_limit_ns, error));
-    return arguments->outputs.count || arguments->format ? 0 : name_recording(arguments, error);
+    arguments->is_output_ours = !arguments->outputs.count && !arguments->format;
+    return 0;
 }
 
 static int run_record(struct arguments *arguments)

@@ -18,3 +18,10 @@ bool describe_query(const struct hwtally_query *query, struct results *results)
 {
     return describe_request(&query->request, &query->request.recording, results);
 }
+
+const struct hwtally_error *query_recording_failure(const struct hwtally_query *query)
+{
+    const struct hwtally_error *failure = query->recorder.failure;
+
+    return failure && failure->code ? failure : NULL;
+}

@@ -86,10 +86,12 @@ def test_a_count_is_exact_and_no_sample_comes_early(hwtally, count):
 
 def test_a_time_limit_ends_with_a_sample_and_leaves_the_command_running(hwtally):
     script = "until [ -s run.json ] && grep -q 'exit[_]status' run.json; do sleep 0.01; done; exit 7"
-    hwtally.run("record", "-e", "mem.total", "-i", "1h", "-d", "50ms", "-o", "run.json", "sh", "-c", script, status=7)
+    hwtally.run("record", "-e", "mem.total", "-i", "1h", "-d", "50ms", "-o", "run.json", "-o", "run.hwt",
+                "sh", "-c", script, status=7)
     document = json.loads((hwtally.folder / "run.json").read_text())
     first, last = samples_of(document, "mem.total")
     assert last["scope"]["time"] >= 0.05 and document["exit_status"] is None
+    assert hwtally.json("report", "run.hwt")["exit_status"] is None
 
 
 def test_missed_ticks_are_reported_and_an_interrupt_gives_the_summary(hwtally):
@@ -157,6 +159,7 @@ def test_a_process_is_followed_until_it_ends(hwtally):
     (["-o", "old.hwt"], ["old.hwt", "--force"]),
     (["-o", "a.hwt", "-o", "b.hwt"], ["two recordings"]),
     (["--gpu", "99"], ["99"]),
+    (["--per", "thread", "--format", "csv"], ["--per thread", "summary"]),
     (["-e", "mem.usde"], ["mem.used"]),
 ])
 def test_bad_input_is_refused_before_anything_starts(hwtally, arguments, words):
@@ -206,3 +209,37 @@ def test_a_gpu_that_hangs_adds_nothing_to_the_duration(hwtally):
     rows = hwtally.stat("-e", "duration,gpu.power", "sh", "-c", "echo power=hang >script; sleep 0.25", env={
         "HWTALLY_NVML_LIBRARY": str(hwtally.programs / "fake_nvml.so"), "FAKE_NVML_FILE": "script"})
     assert 0.25 <= rows["duration"]["value"] < 2 and rows["gpu.power"]["status"] == "partial"
+
+
+def test_a_change_that_covers_several_samples_is_set_against_their_time(hwtally):
+    """/proc/stat moves every 10 ms, and each CPU at a moment of its own."""
+    document = hwtally.json("record", "-i", "3ms", "-n", 60, "--per", "cpu", "-e", "cpu.time.total,cpu.time.total.per_second")
+
+    def of_cpu(metric, cpu):
+        return [row for row in samples_of(document, metric) if row["scope"].get("cpu") == cpu]
+
+    since, checked = 0, 0
+    for change, rate in zip(of_cpu("cpu.time.total", 0), of_cpu("cpu.time.total.per_second", 0)):
+        if change["value"] is not None:
+            assert rate["value"] == pytest.approx(change["value"] / (change["scope"]["time"] - since))
+            since, checked = change["scope"]["time"], checked + 1
+    assert checked > 5
+    assert sum(row["value"] or 0 for row in of_cpu("cpu.time.total", None)) == pytest.approx(
+        totals(document)["cpu.time.total"]["value"])
+
+
+def test_changes_over_different_times_make_no_ratio(hwtally):
+    document = hwtally.json("record", "-i", "3ms", "-n", 60, "-e", "cpu.time.total,task-clock",
+                            "--define", "share=task-clock / cpu.time.total", hwtally.workload, "spin", 200)
+    changes, shares = samples_of(document, "cpu.time.total"), samples_of(document, "share")
+    late = [share for before, change, share in zip(changes[1:], changes[2:], shares[2:])
+            if before["value"] is None and change["value"] is not None]
+    assert late and all(share["value"] is None and "different times" in share["reason"] for share in late)
+
+
+def test_the_time_after_a_process_has_ended_is_no_gap_in_its_mean(hwtally):
+    with subprocess.Popen([hwtally.workload, "listen"], stdin=subprocess.PIPE) as target:
+        document = hwtally.json("record", "-p", target.pid, "-e", "process.rss", "-i", "10ms", "-o", "live.csv", "sh", "-c",
+                                f"until [ -s live.csv ]; do sleep 0.01; done; kill {target.pid}; sleep 0.3")
+    assert samples_of(document, "process.rss")[-2]["value"] is None
+    assert totals(document)["process.rss"]["status"] == "ok"
