@@ -213,7 +213,8 @@ def test_a_gpu_that_hangs_adds_nothing_to_the_duration(hwtally):
 
 def test_a_change_that_covers_several_samples_is_set_against_their_time(hwtally):
     """/proc/stat moves every 10 ms, and each CPU at a moment of its own."""
-    document = hwtally.json("record", "-i", "3ms", "-n", 60, "--per", "cpu", "-e", "cpu.time.total,cpu.time.total.per_second")
+    document = hwtally.json("record", "-i", "3ms", "-n", 60, "--per", "cpu",
+                            "-e", "cpu.time.total,cpu.time.total.per_second")
 
     def of_cpu(metric, cpu):
         return [row for row in samples_of(document, metric) if row["scope"].get("cpu") == cpu]
@@ -239,7 +240,7 @@ def test_changes_over_different_times_make_no_ratio(hwtally):
 
 def test_the_time_after_a_process_has_ended_is_no_gap_in_its_mean(hwtally):
     with subprocess.Popen([hwtally.workload, "listen"], stdin=subprocess.PIPE) as target:
-        document = hwtally.json("record", "-p", target.pid, "-e", "process.rss", "-i", "10ms", "-o", "live.csv", "sh", "-c",
-                                f"until [ -s live.csv ]; do sleep 0.01; done; kill {target.pid}; sleep 0.3")
+        document = hwtally.json("record", "-p", target.pid, "-e", "process.rss", "-i", "10ms", "-o", "live.csv",
+                                "sh", "-c", f"until [ -s live.csv ]; do sleep .01; done; kill {target.pid}; sleep .3")
     assert samples_of(document, "process.rss")[-2]["value"] is None
     assert totals(document)["process.rss"]["status"] == "ok"

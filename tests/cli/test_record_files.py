@@ -45,8 +45,8 @@ def test_a_file_that_fills_up_is_named_at_once_and_ends_a_recording_without_a_co
 
 
 def test_files_that_the_command_removes_are_put_back(anyone):
-    anyone.run("record", "-e", "mem.total", "-i", "10ms", "-o", "run.hwt", "-o", "live.csv", "-o", "live.json", "sh", "-c",
-               "until [ -s run.hwt ] && [ -s live.csv ]; do sleep 0.01; done; rm run.hwt live.*; sleep 0.05")
+    anyone.run("record", "-e", "mem.total", "-i", "10ms", "-o", "run.hwt", "-o", "live.csv", "-o", "live.json",
+               "sh", "-c", "until [ -s run.hwt ] && [ -s live.csv ]; do sleep .01; done; rm run.hwt live.*; sleep .05")
     anyone.run("report", "run.hwt", "-o", "later.csv")
     assert (anyone.folder / "later.csv").read_text() == (anyone.folder / "live.csv").read_text()
     assert totals(json.loads((anyone.folder / "live.json").read_text()))["mem.total"]["status"] == "ok"
@@ -62,7 +62,8 @@ def test_a_recording_whose_folder_is_removed_is_a_fault(hwtally):
 def test_runs_that_start_together_each_get_a_recording(hwtally):
     hwtally.run("record", "-e", "mem.total", "true",
                 under=["sh", "-c", 'for n in 1 2 3 4 5 6 7 8; do "$@" $n & done; wait', "-"])
-    assert sorted(hwtally.json("report", path)["command"][1] for path in hwtally.folder.glob("*.hwt")) == list("12345678")
+    numbers = [hwtally.json("report", path)["command"][1] for path in hwtally.folder.glob("*.hwt")]
+    assert sorted(numbers) == list("12345678")
 
 
 def test_force_spares_a_recording_that_is_being_written(hwtally):
@@ -78,7 +79,9 @@ def test_force_spares_a_recording_that_is_being_written(hwtally):
 
 
 def test_closed_streams_cost_no_recording(hwtally):
-    with hwtally.start("record", "-e", "mem.total", "-o", "run.hwt", "sh", "-c", "test -e /proc/$$/fd/1 || touch closed",
+    with hwtally.start("record", "-e", "mem.total", "-o", "run.hwt",
+                       "sh", "-c", "test -e /proc/$$/fd/1 || touch closed",
                        under=["sh", "-c", 'exec "$@" >&- 2>&-', "-"]) as process:
         process.wait(timeout=60)
-    assert totals(hwtally.json("report", "run.hwt"))["mem.total"]["status"] == "ok" and (hwtally.folder / "closed").exists()
+    assert totals(hwtally.json("report", "run.hwt"))["mem.total"]["status"] == "ok"
+    assert (hwtally.folder / "closed").exists()
