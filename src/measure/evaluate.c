@@ -132,26 +132,30 @@ struct range evaluate_range(const struct input *input, const struct recorded_cha
     return range_of(input, channel, spot);
 }
 
-/* The worst of one GPU's inputs. A GPU is left out of all of them or of none, so that a ratio stays true. */
-static struct condition check_gpu(const struct evaluation *evaluation, const struct part *part, int id)
+/* The worst of one CPU's or GPU's inputs. It is left out of all of them or of none, so that a ratio stays true. */
+static struct condition check_spot(const struct evaluation *evaluation, const struct part *part, struct spot spot)
 {
     struct condition condition = {0};
 
     for (size_t i = 0; i < evaluation->compiled->input_count; i++) {
         const struct recorded_channel *channel = part->bindings[i].channel;
-        if (!channel || channel->layout != LAYOUT_GPUS || evaluation->compiled->inputs[i].has_instance)
+        if (!channel || channel->layout != spot.layout || evaluation->compiled->inputs[i].has_instance)
             continue;
-        struct range range = find_id(channel, id);
+        struct range range = find_id(channel, spot.id);
         if (range.first < range.end)
             condition_worsen(&condition, condition_of(&part->amounts[channel->first + range.first]));
     }
     return condition;
 }
 
-static inline bool folds_gpus(const struct input *input, const struct recorded_channel *channel,
-                              const struct part *part)
+/* Whether the input is a total of sensors, any of which may fail by itself. */
+static inline bool folds_sensors(const struct input *input, const struct recorded_channel *channel,
+                                 const struct part *part)
 {
-    return channel->layout == LAYOUT_GPUS && !part->spot.layout && !input->has_instance;
+    bool is_of_sensors =
+        channel->layout == LAYOUT_GPUS || (channel->layout == LAYOUT_CPUS && input->counter->owner == OWNER_HOST);
+
+    return is_of_sensors && !part->spot.layout && !input->has_instance;
 }
 
 static struct condition check_input(const struct evaluation *evaluation, const struct part *part, size_t index)
@@ -172,14 +176,14 @@ static struct condition check_input(const struct evaluation *evaluation, const s
         return condition;
     struct condition best = {.status = HWTALLY_STATUS_FAILED};
     for (size_t i = range.first; i < range.end; i++) {
-        if (!folds_gpus(input, channel, part)) {
+        if (!folds_sensors(input, channel, part)) {
             condition_worsen(&condition, condition_of(&part->amounts[channel->first + i]));
             continue;
         }
-        struct condition gpu = check_gpu(evaluation, part, channel->ids[i]);
-        best = gpu.status <= best.status ? gpu : best;
+        struct condition sensor = check_spot(evaluation, part, (struct spot){channel->layout, channel->ids[i]});
+        best = sensor.status <= best.status ? sensor : best;
     }
-    return folds_gpus(input, channel, part) && !status_has_number(best.status) ? best : condition;
+    return folds_sensors(input, channel, part) && !status_has_number(best.status) ? best : condition;
 }
 
 /* That of the first counter's pass, or else of the first pass that ran. */
@@ -305,14 +309,15 @@ static void gather_part(struct evaluation *evaluation, struct gathering *gatheri
     if (input->has_instance && channel->layout == LAYOUT_THREADS && input->instance != part_index)
         return;
     for (size_t i = range.first; i < range.end; i++) {
-        struct condition gpu =
-            folds_gpus(input, channel, part) ? check_gpu(evaluation, part, channel->ids[i]) : (struct condition){0};
+        struct condition sensor = folds_sensors(input, channel, part)
+                                      ? check_spot(evaluation, part, (struct spot){channel->layout, channel->ids[i]})
+                                      : (struct condition){0};
         if (part->is_repeat && part->is_repeat[channel->first + i])
             continue;
-        if (status_has_number(gpu.status))
+        if (status_has_number(sensor.status))
             gather_amount(evaluation, gathering, &part->amounts[channel->first + i]);
         else
-            condition_worsen(&evaluation->left_out, gpu);
+            condition_worsen(&evaluation->left_out, sensor);
     }
 }
 
@@ -419,9 +424,8 @@ static void compute(struct evaluation *evaluation)
 void evaluate_item(struct evaluator *evaluator, const struct item *item, const struct part *parts, size_t count,
                    struct hwtally_value *value)
 {
-    static const struct condition some_left_out = {
-        HWTALLY_STATUS_PARTIAL, "some of the GPUs, threads or ranks that it is made of have no number, and are left "
-                                "out; their own rows say why"};
+    static const struct condition some_left_out = {HWTALLY_STATUS_PARTIAL,
+                                                   REASON_PARTS_LEFT_OUT ", and are left out; their own rows say why"};
     struct evaluation evaluation = {.evaluator = evaluator,
                                     .compiled = &item->compiled,
                                     .parts = parts,

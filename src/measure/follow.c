@@ -154,7 +154,7 @@ int hwtally_query_follow(struct hwtally_query *query, uint64_t timeout_ns, int *
         is_over = wait_list_wait(&list) < 0 || clock_now_ns() >= deadline_ns;
     }
     uint64_t ended_ns = fast_clock_now_ns(&query->clock), seen_ns = query->end.ended_ns;
-    if (seen_ns && seen_ns < ended_ns && query->target.kind != HWTALLY_TARGET_SYSTEM)
+    if (seen_ns && seen_ns < ended_ns && pid == query->target.pid) /* else its counters have run on until now */
         ended_ns = seen_ns;
     bool has_command = query->command.pid != 0;
     if (has_command && has_ended)

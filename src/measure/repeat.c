@@ -166,6 +166,10 @@ static size_t write_row(const struct repeats *repeats, const struct repeated_val
     }
     if (!status_has_number(mean->status))
         value_clear_number(mean);
+    if (mean->statistic && status_has_number(mean->status) && text_ends_with(mean->statistic, "min"))
+        *mean = as_statistic(&row->least, mean->statistic, mean);
+    if (mean->statistic && status_has_number(mean->status) && text_ends_with(mean->statistic, "max"))
+        *mean = as_statistic(&row->most, mean->statistic, mean);
     if (mean->statistic && repeats->runs > 1)
         mean->statistic = inner_name(mean, results);
     if (mean->statistic && text_starts_with(mean->statistic, "slowest_")) /* a mean of ranks is no rank */

@@ -20,6 +20,9 @@ struct condition {
 /* How the reason of a count that leaves out kernel mode starts. */
 #define REASON_USER_MODE_ONLY "user mode only"
 
+/* And that of a total with a part missing. */
+#define REASON_PARTS_LEFT_OUT "some of the CPUs, GPUs, threads or ranks that it is made of have no number"
+
 /* Gives the length of a reason's cause. *remedy is what follows it, or NULL. */
 size_t reason_split(const char *reason, const char **remedy);
 

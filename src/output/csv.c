@@ -174,9 +174,18 @@ static void write_sample(const struct output *output, const struct results *resu
             end = line;
         }
         *end++ = ',';
-        end = value_put(end, &sample->values[i]);
-        if (sample->values[i].status && gaps)
-            gap_note(output->series, &gaps[i], sample, &sample->values[i]);
+        const struct hwtally_value *value = &sample->values[i];
+        struct hwtally_value withheld;
+        /* In a bare column a total with a part missing would pass for a fall. The parts have columns of their own. */
+        if (value->status == HWTALLY_STATUS_PARTIAL && text_starts_with(value->reason, REASON_PARTS_LEFT_OUT)) {
+            withheld = *value;
+            withheld.status = HWTALLY_STATUS_NOT_COUNTED;
+            value_clear_number(&withheld);
+            value = &withheld;
+        }
+        end = value_put(end, value);
+        if (value->status && gaps)
+            gap_note(output->series, &gaps[i], sample, value);
     }
     *end++ = '\n';
     fwrite_unlocked(line, 1, (size_t)(end - line), file);

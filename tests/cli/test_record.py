@@ -244,3 +244,31 @@ def test_the_time_after_a_process_has_ended_is_no_gap_in_its_mean(hwtally):
                                 "sh", "-c", f"until [ -s live.csv ]; do sleep .01; done; kill {target.pid}; sleep .3")
     assert samples_of(document, "process.rss")[-2]["value"] is None
     assert totals(document)["process.rss"]["status"] == "ok"
+
+
+def test_the_peak_of_several_runs_is_that_of_the_highest(hwtally):
+    """The first run raises the power to 300 W for a moment, and the second does not."""
+    script = "[ -e done ] && exit; touch done; echo power=300000 >script; sleep 0.3; echo >script"
+    document = hwtally.json("stat", "-r", 2, "-e", "gpu.power", "sh", "-c", script, env={
+        "HWTALLY_NVML_LIBRARY": str(hwtally.programs / "fake_nvml.so"), "FAKE_NVML": "power=100000",
+        "FAKE_NVML_FILE": "script"})
+    found = statistics_of(document, "gpu.power")
+    assert (found["sample_min"], found["sample_max"]) == (100, 300) and found["max"] < 300
+
+
+def test_a_csv_has_no_total_while_one_of_its_gpus_is_missing(hwtally):
+    hwtally.run("record", "-e", "gpu.power", "-i", "1h", "-o", "run.csv", "sh", "-c", "echo 1:power=e15 >script", env={
+        "HWTALLY_NVML_LIBRARY": str(hwtally.programs / "fake_nvml.so"), "FAKE_NVML": "gpus=2 power=100000",
+        "FAKE_NVML_FILE": "script"})
+    assert [row[1:] for row in table_of(hwtally.folder / "run.csv")[1:]] == [["200", "100", "100"], ["", "100", ""]]
+
+
+def test_one_cpus_bad_file_costs_the_total_only_that_cpu(hwtally):
+    cpus = hwtally.folder / "root/sys/devices/system/cpu"
+    for cpu, text in enumerate(["1000000", "fast", "3000000"]):
+        (cpus / f"cpu{cpu}/cpufreq").mkdir(parents=True)
+        (cpus / f"cpu{cpu}/cpufreq/scaling_cur_freq").write_text(text)
+    (cpus / "online").write_text("0-2")
+    document = hwtally.json("stat", "--root", "root", "--per", "cpu", "-e", "cpu.clock", "true")
+    assert [(row["value"], row["status"]) for row in document["values"] if "statistic" not in row] == [
+        (2e9, "partial"), (1e9, "ok"), (None, "failed"), (3e9, "ok")]

@@ -341,7 +341,9 @@ def test_a_library_that_is_missing_or_another(hwtally, library):
 @pytest.mark.skipif(not ctypes.util.find_library("ze_loader") or Path("/dev/dri").exists(),
                     reason="needs the real loader, and no GPU")
 def test_the_real_loader_without_a_driver(anyone):
-    found = finding(anyone.json("doctor"))
+    assert finding(anyone.json("doctor"))["cause"] == "no_device"  # it is not even loaded
+    real = {"HWTALLY_LEVEL_ZERO_LIBRARY": "libze_loader.so.1"}
+    found = finding(anyone.json("doctor", env=real))
     assert (found["status"], found["cause"]) == ("unsupported", "no_driver")
-    row = anyone.stat("-e", "/level_zero/gpu.power", "--", "true").popitem()[1]
+    row = anyone.stat("-e", "/level_zero/gpu.power", "--", "true", env=real).popitem()[1]
     assert row["status"] == "unsupported" and "libze-intel-gpu1" in row["reason"]

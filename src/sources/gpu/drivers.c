@@ -1,6 +1,7 @@
 #include "sources/gpu/drivers.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -80,6 +81,14 @@ static void refuse(struct gpu_driver *driver, const char *cause, struct conditio
     driver->phase = SETTLED;
 }
 
+static bool serves_any(const struct gpu_driver *driver)
+{
+    for (size_t i = 0; i < driver->inventory->on_bus.count; i++)
+        if (driver_serves(driver, &driver->inventory->on_bus.at[i]))
+            return true;
+    return false;
+}
+
 static struct worker *start_on_worker(struct gpu_driver *driver)
 {
     struct host *host = &driver->inventory->host;
@@ -90,6 +99,13 @@ static struct worker *start_on_worker(struct gpu_driver *driver)
                host_condition(host, HWTALLY_STATUS_UNSUPPORTED,
                               "%s would describe this machine, not the one under --root; set %s to load a copy anyway",
                               backends[driver->id].title, variable));
+    /* Level Zero's loader is often installed with nothing to drive, and brings 2 MiB of C++ with it. WSL has no bus. */
+    else if (driver->id == BACKEND_LEVEL_ZERO && !(copy && *copy) && !serves_any(driver) &&
+             access("/dev/dxg", F_OK) != 0)
+        refuse(driver, "no_device",
+               (struct condition){HWTALLY_STATUS_UNSUPPORTED,
+                                  "no GPU here has the driver i915 or xe; load that, or "
+                                  "set HWTALLY_LEVEL_ZERO_LIBRARY to try Level Zero anyway"});
     if (!claim_start(driver))
         return NULL;
     struct worker *worker = worker_start(start, let_go, driver);
