@@ -94,7 +94,7 @@ static pid_t start_bare_loop(void)
 /* Of two seconds after it has settled, so that start-up is left out. */
 static double microseconds_a_tick(pid_t child)
 {
-    clockid_t clock;
+    clockid_t clock = 0;
 
     must(child > 0 && clock_getcpuclockid(child, &clock) == 0, "clock_getcpuclockid");
     usleep(200000);
