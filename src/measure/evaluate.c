@@ -306,7 +306,7 @@ static void gather_part(struct evaluation *evaluation, struct gathering *gatheri
     const struct input *input = gathering->input;
     struct range range = range_of(input, channel, part->spot);
 
-    if (input->has_instance && channel->layout == LAYOUT_THREADS && input->instance != part_index)
+    if (input->has_instance && channel->layout == LAYOUT_THREADS && input->instance != part->thread)
         return;
     for (size_t i = range.first; i < range.end; i++) {
         struct condition sensor = folds_sensors(input, channel, part)

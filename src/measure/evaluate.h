@@ -11,6 +11,7 @@ struct part {
     const struct timing *timings;
     const struct timing *span; /* for each pass, what `duration` is if not the part's own; or NULL */
     unsigned pass_count;
+    unsigned thread; /* its number in its process, which is what `[3]` picks by */
     struct spot spot;
     const bool *is_repeat; /* for each amount: another part has it too, and is the one to count; or NULL */
     bool is_first_tick;    /* which has no length */

@@ -168,6 +168,15 @@ def test_long_forms_pick_ranks(hwtally):
         "/perf{locality#2/total}/": None}
 
 
+def test_an_instance_is_the_thread_of_that_number(hwtally):
+    files = launch(hwtally, 2, "--per", "thread,region", "-e", A)
+    document = report(hwtally, *files, "--per", "thread,region", "-e", f"{A}[0],{A}[1],{A}[2]")
+    assert [outcome(document, f"{A}[{thread}]")[0] for thread in range(3)] == [300, 300, None]
+    assert [statistics(document, f"{A}[{thread}]", region="helper")[None] for thread in range(2)] == [None, 300]
+    assert [by_region(document, f"{A}[{thread}]", rank=1, thread=1) for thread in range(2)] == [
+        {"helper": None}, {"helper": 200}]
+
+
 def test_repeats_of_ranks(hwtally):
     assert statistics(report(hwtally, *launch(hwtally, 2, "-r", "2", "-e", A)), A) == {
         None: 600, "min": 600, "max": 600, "stddev": 0, "rank_min": 200, "rank_mean": 300, "rank_max": 400}

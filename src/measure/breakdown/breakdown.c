@@ -28,6 +28,7 @@ static struct part part_of(const struct member *member, bool own, bool among_ran
                          .amounts = entry->amounts,
                          .timings = entry->timings,
                          .pass_count = member->sheet->of.recording->pass_count,
+                         .thread = member->thread ? member->thread->number : 0,
                          .is_repeat = among_ranks ? member->sheet->is_repeat : NULL};
 }
 
