@@ -154,6 +154,17 @@ def test_a_hosts_value_counts_once(as_root):
     assert x in (own[0], own[2]) and y == own[1] and total == pytest.approx(x + y)
 
 
+def test_a_hosts_value_counts_once_in_whichever_pass(as_root):
+    later = "mem:0x50000000/8:rw:u"
+    files = (measure(as_root, 0, 2, "-a", "--replay", "-e", ",".join([*map(watched, range(4)), later]), a=100),
+             measure(as_root, 1, 2, "-a", "-e", f"{A},{later}", a=100))
+    with closing(sqlite3.connect(as_root.folder / files[0])) as database:
+        assert database.execute("SELECT max(pass) FROM channels").fetchone() == (1,)
+    document = report(as_root, *files)
+    for metric in A, later:  # other programs may use that address too
+        assert outcome(document, metric)[0] in [outcome(report(as_root, file), metric)[0] for file in files]
+
+
 def test_a_machine_is_not_added_to_a_program(as_root):
     files = measure(as_root, 0, 2, "-e", "cs"), measure(as_root, 1, 2, "-a", "-e", "cs")
     assert "run.1.hwt is of a whole machine" in as_root.fails("report", *files, status=2)

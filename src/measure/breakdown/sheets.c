@@ -68,27 +68,26 @@ static bool is_better(const struct witness *witness, const struct witness *other
     return a->timings[witness->channel->pass].ns > b->timings[other->channel->pass].ns;
 }
 
-static bool add_witness(struct map *best, struct witness witness, size_t instance, struct arena *arena)
+/* One rank is heard for all the passes and groups that have the counter, since ranks may have planned differently. */
+static bool hear_witness(struct map *best, struct witness witness, size_t instance, bool is_chosen,
+                         struct arena *arena)
 {
     const struct recorded_channel *channel = witness.channel;
     const char *spot =
         sheet_spot_key(witness.sheet, channel->layout, channel->ids ? channel->ids[instance] : (int)instance, arena);
-    const char *key =
-        spot ? arena_format(arena, "%s %u %u %s", spot, channel->pass, channel->group, channel->identity) : NULL;
+    const char *key = spot ? arena_format(arena, "%s %s", spot, channel->identity) : NULL;
     struct witness *known = key ? map_get(best, key) : NULL;
 
     if (!known)
         return key && (known = arena_copy(arena, &witness, 1, sizeof witness)) && map_put(best, arena, key, known);
-    struct witness loser = witness;
-    if (is_better(&witness, known)) {
-        loser = *known;
+    if (is_chosen)
+        witness.sheet->is_repeat[witness.amount] = known->sheet != witness.sheet;
+    else if (is_better(&witness, known))
         *known = witness;
-    }
-    loser.sheet->is_repeat[loser.amount] = true;
     return true;
 }
 
-static bool mark_repeats_of(struct sheet *sheet, struct map *best, struct arena *arena)
+static bool hear_sheet(struct sheet *sheet, struct map *best, bool is_chosen, struct arena *arena)
 {
     const struct recording *recording = sheet->of.recording;
     struct map shared = {0};
@@ -102,10 +101,24 @@ static bool mark_repeats_of(struct sheet *sheet, struct map *best, struct arena 
         const struct recorded_channel *channel = &recording->channels.at[i];
         bool is_shared = channel->layout == LAYOUT_CPUS || map_get(&shared, channel->identity);
         for (size_t k = 0; is_shared && k < channel->instances; k++)
-            if (!add_witness(best, (struct witness){sheet, channel, channel->first + k}, k, arena))
+            if (!hear_witness(best, (struct witness){sheet, channel, channel->first + k}, k, is_chosen, arena))
                 return false;
     }
     return true;
+}
+
+/* The first round chooses the witnesses, and the second marks the others. */
+static bool mark_repeats(struct sheets *sheets)
+{
+    struct arena arena = {0};
+    struct map best = {0};
+    bool stored = true;
+
+    for (int round = 0; sheets->count > 1 && round < 2; round++)
+        for (size_t i = 0; stored && i < sheets->count; i++)
+            stored = hear_sheet(&sheets->at[i], &best, round > 0, &arena);
+    arena_free(&arena);
+    return stored;
 }
 
 /* ---- Members ---- */
@@ -147,16 +160,13 @@ bool sheets_make(struct sheets *sheets, const struct breakdown_request *request,
                  struct arena *kept)
 {
     size_t threads = 0, entries = 0;
-    struct map best = {0};
 
     *sheets = (struct sheets){0};
-    if (!list_sheets(sheets, request, scratch))
+    if (!list_sheets(sheets, request, scratch) || !mark_repeats(sheets))
         return false;
     for (size_t i = 0; i < sheets->count; i++) {
         threads += sheets->at[i].of.run->threads.count;
         entries += sheets->at[i].of.run->entries.count;
-        if (sheets->count > 1 && !mark_repeats_of(&sheets->at[i], &best, scratch))
-            return false;
     }
     size_t **places = tree_make(sheets, scratch, kept);
     sheets->ranks.at = ARENA_NEW(scratch, struct member, sheets->count);
