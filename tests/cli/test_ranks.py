@@ -179,6 +179,14 @@ def test_long_forms_pick_ranks(hwtally):
         "/perf{locality#2/total}/": None}
 
 
+def test_a_row_that_two_long_forms_pick_is_given_once(hwtally):
+    document = report(hwtally, *launch(hwtally, 2, "--per", "thread", "-e", A), "--per", "", "-e", ",".join(
+        f"/perf{{locality#{scope}}}/{A}" for scope in ("*/thread#1", "1/thread#*", "1/thread#0")))
+    assert [(row["metric"].removesuffix(A), row["value"]) for row in document["values"]] == [
+        ("/perf{locality#0/thread#1}/", 100), ("/perf{locality#1/thread#1}/", 200),
+        ("/perf{locality#1/thread#0}/", 200)]
+
+
 def test_an_instance_is_the_thread_of_that_number(hwtally):
     files = launch(hwtally, 2, "--per", "thread,region", "-e", A)
     document = report(hwtally, *files, "--per", "thread,region", "-e", f"{A}[0],{A}[1],{A}[2]")

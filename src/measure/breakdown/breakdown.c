@@ -1,8 +1,7 @@
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/text.h"
 #include "measure/breakdown/folding.h"
-#include "model/label.h"
 
 void folding_add(struct folding *folding, struct hwtally_value value)
 {
@@ -53,6 +52,20 @@ struct hwtally_value folding_evaluate(struct folding *folding, struct member_ran
 
 /* ---- What an item allows ---- */
 
+/* `locality#*` is an item for each rank, so none of them may cost as much as all the ranks. */
+static void take_ranks(struct folding *folding, const struct place *place)
+{
+    const struct sheet *named = place->has_rank ? sheets_find(&folding->sheets, place->rank) : NULL;
+    size_t position = named ? (size_t)(named - folding->sheets.at) : 0;
+
+    folding->sheets_in_hand = (struct index_range){0, place->has_rank ? 0 : folding->sheets.count};
+    folding->groups_in_hand = (struct index_range){0, place->has_rank ? 0 : folding->groups.count};
+    if (!named)
+        return;
+    folding->sheets_in_hand = (struct index_range){position, position + 1};
+    folding->groups_in_hand = folding->groups.of_sheets[position];
+}
+
 static bool take_item(struct folding *folding, const struct item *item)
 {
     const struct compiled *compiled = &item->compiled;
@@ -60,7 +73,9 @@ static bool take_item(struct folding *folding, const struct item *item)
     folding->item = item;
     folding->is_of_ranks = folding->is_of_threads = true;
     folding->needs_threads = folding->needs_calls = folding->has_counters = false;
-    for (struct sheet *sheet = folding->sheets.at; sheet < folding->sheets.at + folding->sheets.count; sheet++) {
+    take_ranks(folding, &item->selection.place);
+    for (size_t k = folding->sheets_in_hand.first; k < folding->sheets_in_hand.end; k++) {
+        struct sheet *sheet = &folding->sheets.at[k];
         if (!(sheet->bindings = ARENA_NEW(&folding->scratch, struct binding, compiled->input_count)))
             return false;
         binder_bind(&sheet->binder, compiled, sheet->bindings);
@@ -79,7 +94,7 @@ static bool take_item(struct folding *folding, const struct item *item)
 }
 
 /* A host's or a device's value is never charged to a rank or a thread, nor a process's to a thread. */
-static bool has_row_in(const struct folding *folding, const struct scope_group *group)
+bool folding_has_row_in(const struct folding *folding, const struct scope_group *group)
 {
     bool counts_process = folding->sheets.at[0].of.recording->regions_count_process && folding->has_counters;
 
@@ -107,7 +122,7 @@ static struct hwtally_value blank_for(const struct folding *folding, const char 
     return blank;
 }
 
-static void add_without_number(struct folding *folding, struct condition condition)
+void folding_add_without_number(struct folding *folding, struct condition condition)
 {
     struct hwtally_value value = blank_for(folding, folding->item->selection.name, NULL, false);
 
@@ -137,7 +152,7 @@ static void add_with_samples(struct folding *folding, struct hwtally_value plain
         folding_add(folding, statistics[i]);
 }
 
-static struct hwtally_value add_group(struct folding *folding, const struct scope_group *group, const char *name,
+void folding_add_group(struct folding *folding, const struct scope_group *group, const char *name,
                                       size_t *row)
 {
     bool by_threads = !group->ranks.count || (folding->needs_threads && folding->is_of_threads);
@@ -161,7 +176,6 @@ static struct hwtally_value add_group(struct folding *folding, const struct scop
         folding_add(folding, folding_evaluate(folding, members, true, blank));
     }
     spread_add(folding, group, members, &plain);
-    return plain;
 }
 
 /* One CPU or GPU of one host, with the ranks that saw it. */
@@ -197,14 +211,12 @@ static bool find_spots(struct folding *folding, struct seen_spots *seen)
     const struct place *place = &folding->item->selection.place;
     bool stored = true;
 
-    for (size_t i = 0; stored && i < folding->sheets.count; i++) {
+    for (size_t i = folding->sheets_in_hand.first; stored && i < folding->sheets_in_hand.end; i++) {
         const struct member *rank = &folding->sheets.ranks.at[i];
         const struct recorded_channel *spots = place->layout
                                                    ? NULL
                                                    : request_spots_of(folding->request->request, folding->item,
                                                                       rank->sheet->of.recording, rank->sheet->bindings);
-        if (place->has_rank && place->rank != rank->sheet->of.rank)
-            continue;
         if (place->layout)
             stored = note_spot(folding, seen, rank, (struct spot){place->layout, place->id});
         for (size_t k = 0; stored && spots && k < spots->instances; k++)
@@ -217,7 +229,7 @@ static bool find_spots(struct folding *folding, struct seen_spots *seen)
     return stored;
 }
 
-static void add_spots(struct folding *folding, size_t *row)
+void folding_add_spots(struct folding *folding, size_t *row)
 {
     struct seen_spots seen = {0};
 
@@ -237,96 +249,25 @@ static void add_spots(struct folding *folding, size_t *row)
     }
 }
 
-/* ---- Long forms ---- */
-
-static unsigned level_of(const struct place *place)
-{
-    return place->thread_kind ? PER_THREAD : place->has_process ? PER_PROCESS : place->has_rank ? PER_RANK : 0;
-}
-
-static bool goes_by_labels(const struct sheets *sheets, const char *kind)
-{
-    for (size_t i = 0; i < sheets->threads.count; i++)
-        if (label_index(sheets->threads.at[i].thread->label, kind) >= 0)
-            return true;
-    return false;
-}
-
-/* The name of the member's row, or NULL if the place does not pick it. */
-static const char *name_if_picked(struct folding *folding, const struct member *member, bool by_labels)
-{
-    const struct place *place = &folding->item->selection.place;
-    const struct recorded_thread *thread = member->thread;
-    const char *name = folding->item->selection.name;
-
-    if ((place->has_rank && place->rank != member->sheet->of.rank) ||
-        (place->has_process && place->process != EVERY_ONE && (unsigned)place->process != thread->process))
-        return NULL;
-    if (place->thread_kind) {
-        int index = label_pick(place->thread_kind, by_labels, thread->label, thread->number);
-        if (index < 0 || (place->thread != EVERY_ONE && place->thread != index))
-            return NULL;
-        name = place_fill_in(name, place->thread_kind, index, folding->kept);
-    }
-    if (name && place->has_process)
-        name = place_fill_in(name, "process", (int)thread->process, folding->kept);
-    folding->is_out_of_memory |= !name;
-    return name;
-}
-
-static struct condition never_existed(const struct folding *folding)
-{
-    const struct place *place = &folding->item->selection.place;
-    struct host *host = folding->request->request->catalog->host;
-    const char *kind = place->thread_kind ? place->thread_kind : place->has_process ? "process" : "rank";
-    int index = place->thread_kind ? place->thread : place->has_process ? place->process : place->rank;
-
-    if (place_is_within_program(place) && !folding->sheets.threads.count)
-        return threads_not_apart;
-    if (index == EVERY_ONE)
-        return host_condition(host, HWTALLY_STATUS_NOT_COUNTED, "there was no %s there; %s", kind,
-                              text_ends_with(kind, "-thread") ? "a program labels its threads with hwtally_label_thread"
-                                                              : "--per process,thread lists those that there were");
-    return host_condition(host, HWTALLY_STATUS_NOT_COUNTED,
-                          "there was no %s#%d; --per process,thread lists those that there were", kind, index);
-}
-
-static void add_picked(struct folding *folding, size_t *row)
-{
-    const struct place *place = &folding->item->selection.place;
-    bool by_labels = place->thread_kind && goes_by_labels(&folding->sheets, place->thread_kind), has_any = false;
-    const char *name = NULL;
-
-    for (const struct scope_group *group = folding->groups.at; group < folding->groups.at + folding->groups.count;
-         group++) {
-        if (group->level != level_of(place))
-            continue;
-        if (group->kind == GROUP_WHOLE)
-            name = name_if_picked(folding, group->level == PER_RANK ? group->ranks.at[0] : group->threads.at[0],
-                                  by_labels);
-        if (name && (group->kind == GROUP_WHOLE ? !folding->needs_calls : has_row_in(folding, group)))
-            add_group(folding, group, name, row);
-        has_any |= name != NULL;
-    }
-    if (!has_any)
-        add_without_number(folding, never_existed(folding));
-    else if (!place_is_within_program(place))
-        add_spots(folding, row);
-}
-
 /* ---- Items ---- */
 
-static bool is_bound_nowhere(const struct folding *folding)
+/* It has no number if the item can have none in any rank. */
+static struct condition check_item(const struct folding *folding)
 {
-    for (size_t i = 0; i < folding->item->compiled.input_count; i++) {
-        size_t sheet = 0;
-        while (sheet < folding->sheets.count &&
-               !status_has_number(folding->sheets.at[sheet].bindings[i].condition.status))
-            sheet++;
-        if (sheet == folding->sheets.count)
-            return true;
+    struct condition condition = folding->item->condition;
+
+    for (size_t i = 0; status_has_number(condition.status) && i < folding->item->compiled.input_count; i++) {
+        struct condition worst = {0};
+        size_t sheet = folding->sheets_in_hand.first;
+        for (; sheet < folding->sheets_in_hand.end; sheet++) {
+            if (status_has_number(folding->sheets.at[sheet].bindings[i].condition.status))
+                break;
+            condition_worsen(&worst, folding->sheets.at[sheet].bindings[i].condition);
+        }
+        if (sheet == folding->sheets_in_hand.end)
+            condition_worsen(&condition, worst);
     }
-    return false;
+    return condition;
 }
 
 static void add_item(struct folding *folding, size_t *row)
@@ -338,24 +279,29 @@ static void add_item(struct folding *folding, size_t *row)
     const struct item *item = folding->item;
     unsigned keys = folding->request->request->keys;
     size_t before = folding->values->count;
+    struct condition condition = check_item(folding);
 
     if (item->selection.place.layout) {
-        add_spots(folding, row);
-    } else if (!status_has_number(item->condition.status) || is_bound_nowhere(folding)) {
-        add_group(folding, folding->groups.at, item->selection.name, row); /* it holds for every thread and rank */
+        folding_add_spots(folding, row);
+    } else if (!status_has_number(condition.status)) { /* it holds for every thread and rank */
+        if (item->selection.place.has_rank)
+            folding_add_without_number(folding, condition);
+        else
+            folding_add_group(folding, folding->groups.at, item->selection.name, row);
         if (keys & (PER_CPU | PER_GPU))
-            add_spots(folding, row);
-    } else if (level_of(&item->selection.place)) {
-        add_picked(folding, row);
+            folding_add_spots(folding, row);
+    } else if (picks_level(&item->selection.place)) {
+        if (picks_add(folding, row))
+            return;
     } else {
         for (const struct scope_group *group = folding->groups.at; group < folding->groups.at + folding->groups.count;
              group++)
-            if ((!group->level || keys & group->level) && has_row_in(folding, group))
-                add_group(folding, group, item->selection.name, row);
-        add_spots(folding, row);
+            if ((!group->level || keys & group->level) && folding_has_row_in(folding, group))
+                folding_add_group(folding, group, item->selection.name, row);
+        folding_add_spots(folding, row);
     }
     if (folding->values->count == before)
-        add_without_number(folding, !status_has_number(item->condition.status) ? item->condition
+        folding_add_without_number(folding, !status_has_number(item->condition.status) ? item->condition
                                     : folding->is_of_threads                   ? no_calls
                                                                                : not_counted_by_region);
 }
@@ -372,7 +318,7 @@ bool breakdown_evaluate(const struct breakdown_request *request, struct arena *a
     size_t row = 0;
 
     for (size_t i = 0; i < items->items.count; i++)
-        levels |= level_of(&items->items.at[i].selection.place);
+        levels |= picks_level(&items->items.at[i].selection.place);
     bool stored =
         sheets_make(&folding.sheets, request, &folding.scratch, arena) &&
         groups_make(&folding.groups, &folding.sheets, request, levels, &folding.scratch, arena) &&

@@ -140,6 +140,18 @@ static bool point_to(const struct members *members, struct member_range *range, 
     return at != NULL;
 }
 
+static bool find_those_of_sheets(struct scope_groups *groups, const struct sheets *sheets, struct arena *arena)
+{
+    groups->of_sheets = ARENA_NEW(arena, struct index_range, sheets->count);
+    for (size_t i = 0; groups->of_sheets && i < groups->count; i++) {
+        if (groups->at[i].level < PER_RANK)
+            continue;
+        struct index_range *range = &groups->of_sheets[group_first_member(&groups->at[i])->sheet - sheets->at];
+        *range = (struct index_range){range->end ? range->first : i, i + 1};
+    }
+    return groups->of_sheets != NULL;
+}
+
 bool groups_make(struct scope_groups *groups, const struct sheets *sheets, const struct breakdown_request *request,
                  unsigned levels, struct arena *scratch, struct arena *kept)
 {
@@ -148,5 +160,6 @@ bool groups_make(struct scope_groups *groups, const struct sheets *sheets, const
     *groups = (struct scope_groups){0};
     return point_to(&sheets->ranks, &all.ranks, scratch) && point_to(&sheets->threads, &all.threads, scratch) &&
            point_to(&sheets->regions, &all.regions, scratch) &&
-           add_place(&(struct grouping){groups, sheets, request, levels, scratch, kept}, 0, all);
+           add_place(&(struct grouping){groups, sheets, request, levels, scratch, kept}, 0, all) &&
+           find_those_of_sheets(groups, sheets, scratch);
 }

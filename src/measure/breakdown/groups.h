@@ -21,10 +21,20 @@ struct scope_group {
     struct member_range threads; /* or for a region, that of each thread */
 };
 
+static inline const struct member *group_first_member(const struct scope_group *group)
+{
+    return group->ranks.count ? group->ranks.at[0] : group->threads.at[0];
+}
+
+struct index_range {
+    size_t first, end;
+};
+
 /* Each is followed by its regions, and then by its parts. */
 struct scope_groups {
     struct scope_group *at;
     size_t count, capacity;
+    struct index_range *of_sheets; /* for each, the groups that lie within it */
 };
 
 enum {

@@ -1,5 +1,6 @@
 #include "measure/breakdown/sheets.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -34,7 +35,20 @@ static bool list_sheets(struct sheets *sheets, const struct breakdown_request *r
     sheets->host_count = hosts.count;
     if (sheets->at && request->request->keys & PER_HOST)
         qsort(sheets->at, sheets->count, sizeof *sheets->at, compare_hosts);
+    for (size_t i = 0; sheets->at && i < sheets->count; i++) {
+        const char *rank = arena_format(arena, "%d", sheets->at[i].of.rank);
+        if (!rank || !map_put(&sheets->by_rank, arena, rank, &sheets->at[i]))
+            return false;
+    }
     return sheets->at != NULL;
+}
+
+const struct sheet *sheets_find(const struct sheets *sheets, int rank)
+{
+    char key[16];
+
+    snprintf(key, sizeof key, "%d", rank);
+    return map_get(&sheets->by_rank, key);
 }
 
 /* ---- What several ranks saw ---- */

@@ -34,6 +34,7 @@ struct members {
 struct sheets {
     struct sheet *at;
     size_t count, host_count;
+    struct map by_rank;
     struct members ranks, threads, regions;
     const char **paths; /* of the tree's regions, each before its children. The first is the root, and has none */
 };
@@ -41,6 +42,9 @@ struct sheets {
 /* The paths go in `kept`. With PER_HOST the sheets of a host lie together. Gives false when memory runs out. */
 bool sheets_make(struct sheets *sheets, const struct breakdown_request *request, struct arena *scratch,
                  struct arena *kept);
+
+/* NULL if there is no such rank. */
+const struct sheet *sheets_find(const struct sheets *sheets, int rank);
 
 /* What tells a host's CPU or GPU from its others, whichever rank saw it. */
 const char *sheet_spot_key(const struct sheet *sheet, enum layout layout, int id, struct arena *arena);
