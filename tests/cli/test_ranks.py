@@ -3,7 +3,8 @@ import os
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 
 import pytest
 
@@ -42,6 +43,15 @@ def outcome(document, metric=A):
 def change(path, statement):
     with closing(sqlite3.connect(path)) as database, database:
         database.execute(statement)
+
+
+def wait_for_a_sample(path):
+    for _ in range(3000):
+        with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+            if database.execute("SELECT count(*) FROM samples").fetchone()[0]:
+                return
+        time.sleep(0.02)
+    pytest.fail("no sample reached the file")
 
 
 def unshare(hwtally, *kinds):
@@ -249,6 +259,38 @@ def test_a_damaged_file_is_named_and_the_rest_are_merged(hwtally, damage):
     document = report(hwtally, *files, "--per", "rank")
     assert outcome(document) == (800, "partial") and files[1] in document["warnings"][0]
     assert {row["status"] for row in document["values"] if row["scope"]} == {"ok"}
+
+
+def test_a_killed_rank_is_named_and_leaves_the_regions_partial(hwtally):
+    whole = measure(hwtally, 0, 2, "--per", "region", "-e", A)
+    with hwtally.start("record", "--per", "region", "-e", A, "-o", "run.%r.hwt", "--", "sh", "-c", "echo; read end",
+                       env={"PMI_RANK": "1", "PMI_SIZE": "2"}, stdin=subprocess.PIPE) as process:
+        process.stdout.readline()
+        wait_for_a_sample(hwtally.folder / "run.1.hwt")
+        process.kill()
+    document = report(hwtally, whole, "run.1.hwt", "--per", "rank,region")
+    assert "run.1.hwt (rank 1) has no end" in document["warnings"][0]
+    rows = {(row["scope"].get("rank"), row["scope"].get("region")): (row["value"], row["status"])
+            for row in document["values"] if row["metric"] == A and "statistic" not in row}
+    assert (rows[None, "solve"], rows[0, "solve"]) == ((100, "partial"), (100, "ok"))
+    assert rows[1, "(outside)"] == (None, "not_counted")
+    assert "has no end" in totals(report(hwtally, "run.1.hwt"))["calls"]["reason"]
+
+
+def test_a_rank_whose_command_failed_is_named(hwtally):
+    for rank, command in enumerate(["true", "false", "true"]):
+        hwtally.run("stat", "-o", "run.hwt", "--", command, env={"PMI_RANK": str(rank)}, status=rank % 2)
+    warning, = report(hwtally, "run.0.hwt", "run.1.hwt", "run.2.hwt")["warnings"]
+    assert warning.startswith("the command failed in rank 1,")
+
+
+def test_a_rank_without_threads_or_regions(hwtally):
+    files = measure(hwtally, 0, 2, "--per", "thread", "-e", A), measure(hwtally, 1, 2, "-e", A)
+    document = report(hwtally, *files, "-e", f"{A},{A}.max,/perf{{locality#1/thread#0}}/{A}")
+    assert outcome(document, f"{A}.max") == (100, "partial")
+    assert "not told apart" in totals(document)[f"/perf{{locality#1/thread#0}}/{A}"]["reason"]
+    measure(hwtally, 0, 2, "--force", "--per", "region", "-e", A)
+    assert "run.1.hwt was not measured by region" in report(hwtally, *files)["warnings"][0]
 
 
 def test_files_of_an_earlier_and_larger_launch_are_left_out(hwtally):

@@ -152,13 +152,34 @@ static void add_with_samples(struct folding *folding, struct hwtally_value plain
         folding_add(folding, statistics[i]);
 }
 
+/* A rank that has no threads or regions gives no member that could say so. */
+static struct condition check_members(const struct scope_group *group, bool by_threads)
+{
+    static const struct condition some_threads = {
+        HWTALLY_STATUS_PARTIAL,
+        "the threads of some ranks were not told apart, and this is of the rest; measure all with --per thread"};
+    static const struct condition some_regions = {
+        HWTALLY_STATUS_PARTIAL, "some ranks' recordings have no end, and so no regions, and this is of the rest; the "
+                                "warnings name them"};
+
+    for (size_t i = 0; by_threads && i < group->ranks.count; i++)
+        if (!group->ranks.at[i]->sheet->of.run->threads.count)
+            return some_threads;
+    return group->kind == GROUP_REGION && group->lacks_regions ? some_regions : (struct condition){0};
+}
+
 void folding_add_group(struct folding *folding, const struct scope_group *group, const char *name,
                                       size_t *row)
 {
     bool by_threads = !group->ranks.count || (folding->needs_threads && folding->is_of_threads);
     struct member_range members = by_threads ? group->threads : group->ranks;
     struct hwtally_value blank = blank_for(folding, name, group->scope, group->level < PER_RANK);
+    struct condition lacking = check_members(group, by_threads);
 
+    if (lacking.status > blank.status) {
+        blank.status = lacking.status;
+        blank.reason = lacking.reason;
+    }
     if (folding->needs_threads && !folding->is_of_threads) {
         blank.status = HWTALLY_STATUS_UNSUPPORTED;
         blank.reason =
@@ -300,6 +321,8 @@ static void add_item(struct folding *folding, size_t *row)
                 folding_add_group(folding, group, item->selection.name, row);
         folding_add_spots(folding, row);
     }
+    if (folding->values->count == before && folding->needs_calls && folding->groups.at[0].lacks_regions)
+        folding_add_without_number(folding, regions_never_written);
     if (folding->values->count == before)
         folding_add_without_number(folding, !status_has_number(item->condition.status) ? item->condition
                                     : folding->is_of_threads                   ? no_calls

@@ -17,6 +17,7 @@ struct scope_group {
         GROUP_REGION,
         GROUP_OUTSIDE
     } kind;
+    bool lacks_regions;          /* of a rank whose hwtally did not live to write them */
     struct member_range ranks;   /* empty below a rank, and for a region */
     struct member_range threads; /* or for a region, that of each thread */
 };

@@ -2,6 +2,9 @@
  * it, so together they add up to the total. */
 #include "measure/breakdown/sheets.h"
 
+const struct condition regions_never_written = {
+    HWTALLY_STATUS_NOT_COUNTED, "the recording has no end, where its regions would be; let hwtally finish"};
+
 static bool copy_entry(struct entry *copy, struct entry entry, const struct recording *recording, struct arena *arena)
 {
     *copy = (struct entry){entry.thread, entry.region,
@@ -159,6 +162,8 @@ static void find_time_outside(struct rank_members *of)
             if (status_has_number(all->condition.status) && own.ns >= longest.ns)
                 longest = own;
         }
+        if (!of->rank->sheet->of.run->is_finished)
+            outside->condition = regions_never_written;
         if (of->thread_count && status_has_number(outside->condition.status))
             *outside = (struct timing){.ns = longest.ns, .condition = longest.condition};
     }

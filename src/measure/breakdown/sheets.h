@@ -51,7 +51,9 @@ const char *sheet_spot_key(const struct sheet *sheet, enum layout layout, int id
 
 /* tree.c: gives each region of each sheet its place in one tree, and fills `paths`. */
 size_t **tree_make(struct sheets *sheets, struct arena *scratch, struct arena *kept);
-/* own.c: fills in every member's `own`. */
+/* own.c */
+extern const struct condition regions_never_written;
+/* Fills in every member's `own`. */
 bool own_counts_find(struct sheets *sheets, struct arena *arena);
 
 #endif

@@ -229,6 +229,33 @@ static bool name_a_stranger(struct hwtally_report *report)
     return true;
 }
 
+/* A merge has one exit status and one reason for a row, neither of which says whose it is. */
+static bool name_troubled_ranks(struct hwtally_report *report)
+{
+    struct rank_text unfinished = {0}, failed = {0};
+    const char *example = NULL;
+
+    for (size_t i = 0; report->is_merged && i < report->files.count; i++) {
+        const struct rank_file *file = report->files.at[i];
+        for (size_t k = 0; k < file->runs.count; k++) {
+            const struct run *run = &file->recording.runs.at[file->runs.at[k]];
+            if (!run->is_finished && !example)
+                example = file->recording.path;
+            if (!run->is_finished || run->exit_status > 0)
+                add_ranks(run->is_finished ? &failed : &unfinished, file->rank, file->rank);
+        }
+    }
+    close_range(&unfinished);
+    close_range(&failed);
+    return (!example || report_warn(report,
+                                    "%s%s (rank%s %s) %s no end, and so no threads or regions; what wrote there was "
+                                    "killed, ran out of space or is still running",
+                                    example, unfinished.count > 1 ? " and others" : "", unfinished.count > 1 ? "s" : "",
+                                    unfinished.text, unfinished.count > 1 ? "have" : "has")) &&
+           (!failed.count || report_warn(report, "the command failed in rank%s %s, and may not have done all its work",
+                                         failed.count > 1 ? "s" : "", failed.text));
+}
+
 /* A machine's counts include those of the programs on it, so their sum would mean nothing. */
 static int check_targets(const struct hwtally_report *report, struct hwtally_error *error)
 {
@@ -270,7 +297,7 @@ int report_read_files(struct hwtally_report *report, const char *const *paths, s
     if (!number_the_unranked(report))
         return FAIL_NO_MEMORY(error);
     qsort(report->files.at, report->files.count, sizeof(struct rank_file *), compare_files);
-    if (!drop_left_overs(report) || !drop_repeats(report) || !name_missing_ranks(report) || !name_a_stranger(report))
+    if (!drop_left_overs(report) || !drop_repeats(report) || !name_missing_ranks(report) || !name_a_stranger(report) || !name_troubled_ranks(report))
         return FAIL_NO_MEMORY(error);
     return check_targets(report, error);
 }
