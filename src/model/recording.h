@@ -58,6 +58,7 @@ struct timing {
     uint64_t ns;
     uint64_t calls, shortest_ns, longest_ns; /* of a region */
     struct condition condition;              /* it holds for the scope's amounts of that pass too */
+    bool overlaps; /* it counts the process, and has begun while another region with its parent was open */
 };
 
 /* The whole run, a thread, or a region of a thread with all that is nested in it. */

@@ -172,6 +172,7 @@ static const struct column timings[] = {
     {"calls", COLUMN_COUNT, offsetof(struct timing_row, timing.calls), NULL},
     {"shortest_ns", COLUMN_COUNT, offsetof(struct timing_row, timing.shortest_ns), NULL},
     {"longest_ns", COLUMN_COUNT, offsetof(struct timing_row, timing.longest_ns), NULL},
+    {"overlaps", COLUMN_BOOL, offsetof(struct timing_row, timing.overlaps), NULL},
     {"condition", COLUMN_LINK, offsetof(struct timing_row, condition), NULL},
     {0},
 };

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness import watched
-from regions.marked import FOUR_EVENTS, OUTSIDE, SLACK, stat
+from regions.marked import FOUR_EVENTS, OUTSIDE, SLACK, Results, stat
 
 TEAM = " ".join(f"thread {{ in outer {{ touch {1000 * n} in inner {{ touch {9000 * n} }} }} touch 50 }}"
                 for n in (1, 2, 3)) + " join"
@@ -151,6 +151,17 @@ def test_process_scope_has_no_own_count_for_children_that_overlap(hwtally):
                    "--region-scope", "process", metrics=watched(0))
     assert [results.value(watched(0), region) for region in ("a", "a/x", "a/y")] == [100] * 3
     assert results.value(watched(0), "a", "own", status="undefined") is None
+
+
+@pytest.mark.parametrize("steps, outside", [
+    ("in solve { parallel 4 { in kernel { meet 4 store 0 10 meet 8 } } }", None),
+    ("in solve { store 0 40 } parallel 4 { in kernel { meet 4 store 0 10 meet 8 } } in solve { }", 1000),
+])
+def test_process_scope_never_takes_an_event_off_twice(hwtally, steps, outside):
+    results = stat(hwtally, f"store 0 1000 {steps}", "--region-scope", "process", "-o", "run.hwt", metrics=watched(0))
+    for rows in results, Results(hwtally.json("report", "run.hwt")):
+        assert [rows.value(watched(0), region) for region in ("solve", "kernel")] == [40, 40]
+        assert rows.value(watched(0), OUTSIDE, status="partial" if outside else "undefined") == outside
 
 
 def test_a_thread_without_regions_has_no_hardware_count(hwtally):

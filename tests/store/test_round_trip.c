@@ -76,6 +76,7 @@ static void same_run(const struct run *a, const struct run *b, const struct reco
         for (unsigned pass = 0; pass < recording->pass_count; pass++) {
             assert_memory_equal(&left->timings[pass], &right->timings[pass], offsetof(struct timing, condition));
             same_condition(&left->timings[pass].condition, &right->timings[pass].condition);
+            assert_int_equal(left->timings[pass].overlaps, right->timings[pass].overlaps);
         }
     }
 }

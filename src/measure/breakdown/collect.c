@@ -162,7 +162,8 @@ static bool add_path(struct collector *collector, int32_t thread, struct path *p
     timing->longest_ns = stored->longest_ns > timing->longest_ns ? stored->longest_ns : timing->longest_ns;
     timing->calls += stored->calls;
     timing->ns += stored->ns;
-    if (path->is_open || stored->left_open)
+    timing->overlaps |= stored->overlaps != 0;
+    if (path->is_open || stored->was_left_open)
         timing->condition = path->is_open ? still_open : left_open;
     for (size_t i = 0; i < collector->counter_count; i++)
         add_to_amount(&entry.amounts[collector->run_dir->counters.at[i]->first], &path->sums[i], conditions[i]);

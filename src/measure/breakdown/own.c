@@ -20,6 +20,10 @@ static uint64_t less(uint64_t whole, uint64_t part)
 
 static void subtract_amounts(struct entry *whole, const struct entry *part, const struct recording *recording)
 {
+    static const struct condition counted_twice = {
+        HWTALLY_STATUS_UNDEFINED, "regions that were open at once on different threads count the same events, so what "
+                                  "lies around them is not known; use --region-scope thread"};
+
     for (const struct recorded_channel *channel = recording->channels.at;
          channel < recording->channels.at + recording->channels.count; channel++) {
         struct amount *amount = &whole->amounts[channel->first];
@@ -34,6 +38,8 @@ static void subtract_amounts(struct entry *whole, const struct entry *part, cons
         if (timing.status && status_has_number(amount->condition.status))
             amount->condition = timing;
         condition_worsen(&amount->condition, other->condition);
+        if (part->timings[channel->pass].overlaps)
+            condition_worsen(&amount->condition, counted_twice);
     }
 }
 

@@ -32,7 +32,8 @@ struct guest_request {
 
 /* A path as all threads see it, when regions count the process: its counts run while any thread is in it. */
 struct shared_path {
-    unsigned inside;
+    unsigned inside, open_children;
+    unsigned *open_siblings; /* its parent's `open_children`, or the process's */
     struct table_sums start[];
 };
 
@@ -47,6 +48,7 @@ struct guest_process {
     size_t thread_count;
     void *pass; /* when regions count the process */
     struct map shared_paths;
+    unsigned open_children; /* of the root */
 };
 
 struct frame {

@@ -85,13 +85,16 @@ static void add_since(const struct guest_thread *thread, const struct table_sums
 
 static void start_counts(struct guest_thread *thread, struct frame *frame)
 {
-    struct shared_path *shared = path_at(thread, frame->path)->shared;
+    struct table_path *path = path_at(thread, frame->path);
+    struct shared_path *shared = path->shared;
     struct table_sums *start = thread->starts + depth_of(thread, frame) * thread->counter_count;
 
     hold_counters(thread, pthread_mutex_lock);
     guest_thread_read(thread, frame->began_ns);
-    if (shared && !shared->inside++)
+    if (shared && !shared->inside++) {
         start = shared->start;
+        path->overlaps |= ++*shared->open_siblings > 1;
+    }
     for (size_t i = 0; i < thread->counter_count; i++)
         start[i] = sums_of_reading(&thread->latest[i]);
     hold_counters(thread, pthread_mutex_unlock);
@@ -109,6 +112,8 @@ static void end_frame(struct guest_thread *thread)
     if (!shared || !--shared->inside)
         add_since(thread, shared ? shared->start : thread->starts + depth_of(thread, frame) * thread->counter_count,
                   path);
+    if (shared && !shared->inside)
+        --*shared->open_siblings;
     hold_counters(thread, pthread_mutex_unlock);
     path->read_ns += now_ns - frame->began_ns;
     pop(thread, path, now_ns);
@@ -121,7 +126,7 @@ static void unwind_to(struct guest_thread *thread, const struct frame *frame)
     thread->dropped = 0;
     while (thread->top > frame) {
         struct table_path *path = path_at(thread, thread->top->path);
-        path->left_open++;
+        path->was_left_open = true;
         paths_note_mistake(thread, MISTAKE_LEFT_OPEN, path->name);
         end_frame(thread);
     }

@@ -187,6 +187,7 @@ static bool grow_table(struct guest_thread *thread, size_t needed)
 static struct shared_path *find_shared(const struct guest_thread *thread, uint64_t hash)
 {
     struct guest_process *process = thread->process;
+    struct shared_path *parent = path_at(thread, thread->top->path)->shared;
     char key[HASH_DIGITS + 1];
 
     snprintf(key, sizeof key, "%016" PRIx64, hash);
@@ -197,6 +198,8 @@ static struct shared_path *find_shared(const struct guest_thread *thread, uint64
         shared = arena_array(&process->arena, 1, sizeof *shared + thread->counter_count * sizeof(struct table_sums));
         if (!kept || !shared || !map_put(&process->shared_paths, &process->arena, kept, shared))
             shared = NULL;
+        else
+            shared->open_siblings = parent ? &parent->open_children : &process->open_children;
     }
     pthread_mutex_unlock(&process->lock);
     return shared;
