@@ -42,9 +42,10 @@ static void add_run(struct repeated_value *row, const struct hwtally_value *valu
 
 /* ---- Finding a row again ---- */
 
+/* Names do count: runs may make their threads in different orders, and a mean of two different ones means nothing. */
 static bool changes_between_runs(const char *key)
 {
-    return text_equal(key, "pid") || text_equal(key, "tid") || text_ends_with(key, "_name");
+    return text_equal(key, "pid") || text_equal(key, "tid");
 }
 
 static const char *key_of(const struct hwtally_value *value, struct arena *arena)

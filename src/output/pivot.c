@@ -29,7 +29,8 @@ static struct pivot_part *find_place(struct pivot *pivot, const struct hwtally_s
 
     for (size_t i = 0; (entry = hwtally_scope_at(scope, i)); i++) {
         enum level level = level_of_key(entry->key);
-        if (level)
+        /* After several runs, one number may stand for differently named threads. */
+        if (level || text_ends_with(entry->key, "_name") || text_equal(entry->key, "thread_label"))
             text_append(key, sizeof key, "%c%.*s\n", 'a' + level, LIMIT_NAME_BYTES,
                         entry->text ? entry->text : number_text(entry->number, number));
         narrowest = level > narrowest ? level : narrowest;

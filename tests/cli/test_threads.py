@@ -1,6 +1,7 @@
 """stat --per thread and --per process on programs whose threads do known amounts of work."""
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -81,6 +82,20 @@ def test_processes_have_the_counts_of_their_threads(as_user):
     if not ALWAYS_REPORTS and any(row["status"] != "ok" for row in rows):
         pytest.skip("this kernel may not report the counts of threads")
     assert [row["value"] // 1000 for row in rows] == [0, 6, 3]
+
+
+@pytest.mark.skipif(not ALWAYS_REPORTS, reason="this kernel may not report the counts of threads")
+def test_repeats_never_mix_processes_that_came_in_another_order(hwtally):
+    for name in "small", "large":
+        shutil.copy(hwtally.workload, hwtally.folder / name)
+    small, large = "./small store 0 100", "./large store 0 900"
+    script = f"if [ -e ran ]; then {large}; {small}; else {small}; {large}; fi; : >ran"
+    document = hwtally.json("stat", "-r", 2, "--per", "process", "-e", watched(0), "-o", "table.txt", "sh", "-c", script)
+    rows = [row for row in document["values"] if row["scope"].get("process") and "statistic" not in row]
+    expected = [("large", 900), ("large", 900), ("small", 100), ("small", 100)]
+    assert sorted((row["scope"]["process_name"], row["value"]) for row in rows) == expected
+    shown = re.findall(r"(small|large) +\d+ +(\d+)", (hwtally.folder / "table.txt").read_text())
+    assert sorted((name, int(count)) for name, count in shown) == expected
 
 
 def test_threads_born_after_attaching(anyone):
