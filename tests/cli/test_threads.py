@@ -26,6 +26,14 @@ def per_thread(hwtally, metrics, *scene, **more):
     return hwtally.json("stat", "--per", "thread", "-e", metrics, "--", hwtally.programs / "threaded", *scene, **more)
 
 
+def in_changing_order(hwtally, small_steps, large_steps):
+    """A script that runs the programs `small` and `large`, and from its second run on the other way round."""
+    for name in "small", "large":
+        shutil.copy(hwtally.workload, hwtally.folder / name)
+    small, large = f"./small {small_steps}", f"./large {large_steps}"
+    return f"if [ -e ran ]; then {large}; {small}; else {small}; {large}; fi; : >ran"
+
+
 def assert_shares(document, metric, expected, slack):
     rows = thread_rows(document, metric)
     assert [row["status"] for row in rows] == ["ok"] * len(expected)
@@ -85,11 +93,19 @@ def test_processes_have_the_counts_of_their_threads(as_user):
 
 
 @pytest.mark.skipif(not ALWAYS_REPORTS, reason="this kernel may not report the counts of threads")
+def test_passes_match_processes_that_came_in_another_order(hwtally):
+    script = in_changing_order(hwtally, *(" ".join(f"store {word} {times}" for word in range(5)) for times in (100, 900)))
+    metrics = list(map(watched, range(5)))
+    document = hwtally.json("stat", "--replay", "--per", "process", "-e", ",".join(metrics), "sh", "-c", script)
+    assert document["passes"] == 2
+    assert [(row["metric"], row["scope"]["process_name"], row["value"], row["status"])
+            for row in document["values"] if row["scope"].get("process")] == [
+        (metric, name, times, "ok") for metric in metrics for name, times in (("small", 100), ("large", 900))]
+
+
+@pytest.mark.skipif(not ALWAYS_REPORTS, reason="this kernel may not report the counts of threads")
 def test_repeats_never_mix_processes_that_came_in_another_order(hwtally):
-    for name in "small", "large":
-        shutil.copy(hwtally.workload, hwtally.folder / name)
-    small, large = "./small store 0 100", "./large store 0 900"
-    script = f"if [ -e ran ]; then {large}; {small}; else {small}; {large}; fi; : >ran"
+    script = in_changing_order(hwtally, "store 0 100", "store 0 900")
     document = hwtally.json("stat", "-r", 2, "--per", "process", "-e", watched(0), "-o", "table.txt", "sh", "-c", script)
     rows = [row for row in document["values"] if row["scope"].get("process") and "statistic" not in row]
     expected = [("large", 900), ("large", 900), ("small", 100), ("small", 100)]

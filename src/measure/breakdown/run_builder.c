@@ -34,7 +34,7 @@ void run_builder_begin_pass(struct run_builder *builder, size_t pass)
 {
     builder->pass = pass;
     builder->census = (struct condition){0};
-    builder->sighted = builder->processes = (struct map){0};
+    builder->sighted = builder->processes = builder->namesakes = (struct map){0};
     builder->process_list.count = 0;
 }
 
@@ -89,27 +89,49 @@ int32_t run_builder_region(struct run_builder *builder, int32_t parent, const ch
 
 /* ---- Threads ---- */
 
+/* What the next one of this pass that is called so is known by in all passes. */
+static const char *key_across_passes(struct run_builder *builder, const char *called)
+{
+    size_t earlier = 0;
+
+    if (!called)
+        return NULL;
+    map_get_index(&builder->namesakes, called, &earlier);
+    return map_put_index(&builder->namesakes, builder->arena, called, earlier + 1)
+               ? arena_format(builder->arena, "%zu %s", earlier, called)
+               : NULL;
+}
+
+static bool find_or_add_process(struct run_builder *builder, struct process_so_far *process, const char *name)
+{
+    const char *key = key_across_passes(builder, arena_format(builder->arena, "process %s", name));
+    size_t number = builder->thread_counts.count;
+    bool stored = key && (map_get_index(&builder->process_numbers, key, &number) ||
+                          (map_put_index(&builder->process_numbers, builder->arena, key, number) &&
+                           LIST_PUSH(builder->arena, &builder->thread_counts, 0)));
+
+    *process = (struct process_so_far){name, (unsigned)number};
+    return stored;
+}
+
 static int32_t find_or_add_thread(struct run_builder *builder, struct recorded_thread thread)
 {
+    const char *key = key_across_passes(
+        builder, arena_format(builder->arena, "%u %s %s", thread.process, thread.label ? thread.label : "", thread.name));
     size_t position = builder->run.threads.count;
-    char key[KEY_SIZE];
 
-    if (!map_get_index(&builder->threads, key_of(thread.process, thread.number, key), &position))
-        return LIST_PUSH(builder->arena, &builder->run.threads, thread) &&
-                       remember(builder, &builder->threads, key, position)
-                   ? (int32_t)position
-                   : NO_THREAD;
-    const struct recorded_thread *known = &builder->run.threads.at[position];
-    bool is_alike = text_equal(known->name, thread.name) &&
-                    text_equal(known->label ? known->label : "", thread.label ? thread.label : "");
-    return is_alike || run_builder_warn(builder, "the passes made their threads in different orders, so one number "
-                                                 "stands for different threads in different rows; compare such rows "
-                                                 "with care")
+    if (!key)
+        return NO_THREAD;
+    if (map_get_index(&builder->threads, key, &position))
+        return (int32_t)position;
+    thread.number = builder->thread_counts.at[thread.process]++;
+    return LIST_PUSH(builder->arena, &builder->run.threads, thread) &&
+                   map_put_index(&builder->threads, builder->arena, key, position)
                ? (int32_t)position
                : NO_THREAD;
 }
 
-/* `thread` lacks only its number and its process's name. */
+/* `thread` lacks its number and its process's name, and its process is numbered within this pass. */
 static int32_t add_thread(struct run_builder *builder, struct recorded_thread thread, uint64_t born_ns)
 {
     struct arena *arena = builder->arena;
@@ -122,10 +144,11 @@ static int32_t add_thread(struct run_builder *builder, struct recorded_thread th
         if (!LIST_PUSH(arena, &builder->process_list, (struct process_so_far){0}))
             return NO_THREAD;
     struct process_so_far *process = &builder->process_list.at[thread.process];
-    if (!process->threads && !remember(builder, &builder->processes, key_of(thread.pid, 0, key), thread.process))
+    if (!process->name && !(remember(builder, &builder->processes, key_of(thread.pid, 0, key), thread.process) &&
+                            find_or_add_process(builder, process, thread.name)))
         return NO_THREAD;
-    thread.process_name = process->name = process->threads ? process->name : thread.name;
-    thread.number = process->threads++;
+    thread.process_name = process->name;
+    thread.process = process->number;
 
     const char *kept_key = arena_string(arena, key_of(thread.tid, 0, key));
     struct sighted_thread sighted = {thread.pid, born_ns, find_or_add_thread(builder, thread),

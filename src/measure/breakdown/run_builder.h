@@ -18,15 +18,17 @@ struct run_builder {
     const struct request *request;
     struct arena *arena;
     struct run run;
-    /* Positions in the run's lists. Across passes a thread is known by its numbers, and a region by its path. */
-    struct map threads, regions, entries, warnings;
+    /* Positions in the run's lists. Across passes a region is known by its path, and a thread or a process by its
+     * name and label, and by how many of those came before it. The first pass that has it gives its number. */
+    struct map threads, process_numbers, regions, entries, warnings;
+    LIST_OF(unsigned) thread_counts; /* by the number of the process */
 
     size_t pass;
     struct condition census; /* of this pass */
-    struct map sighted, processes;
+    struct map sighted, processes, namesakes;
     LIST_OF(struct process_so_far {
-        const char *name;
-        unsigned threads;
+        const char *name; /* NULL until it has a thread */
+        unsigned number;
     })
     process_list;
 };
