@@ -94,7 +94,8 @@ def test_processes_have_the_counts_of_their_threads(as_user):
 
 @pytest.mark.skipif(not ALWAYS_REPORTS, reason="this kernel may not report the counts of threads")
 def test_passes_match_processes_that_came_in_another_order(hwtally):
-    script = in_changing_order(hwtally, *(" ".join(f"store {word} {times}" for word in range(5)) for times in (100, 900)))
+    steps = [" ".join(f"store {word} {times}" for word in range(5)) for times in (100, 900)]
+    script = in_changing_order(hwtally, *steps)
     metrics = list(map(watched, range(5)))
     document = hwtally.json("stat", "--replay", "--per", "process", "-e", ",".join(metrics), "sh", "-c", script)
     assert document["passes"] == 2
@@ -106,7 +107,8 @@ def test_passes_match_processes_that_came_in_another_order(hwtally):
 @pytest.mark.skipif(not ALWAYS_REPORTS, reason="this kernel may not report the counts of threads")
 def test_repeats_never_mix_processes_that_came_in_another_order(hwtally):
     script = in_changing_order(hwtally, "store 0 100", "store 0 900")
-    document = hwtally.json("stat", "-r", 2, "--per", "process", "-e", watched(0), "-o", "table.txt", "sh", "-c", script)
+    document = hwtally.json("stat", "-r", 2, "--per", "process", "-e", watched(0), "-o", "table.txt",
+                            "sh", "-c", script)
     rows = [row for row in document["values"] if row["scope"].get("process") and "statistic" not in row]
     expected = [("large", 900), ("large", 900), ("small", 100), ("small", 100)]
     assert sorted((row["scope"]["process_name"], row["value"]) for row in rows) == expected

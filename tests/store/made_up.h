@@ -170,8 +170,8 @@ static void add_entry(struct made_up *made, struct run *run, int32_t thread, int
 
     require(entry.timings);
     for (unsigned pass = 0; pass < made->recording.pass_count; pass++)
-        entry.timings[pass] =
-            (struct timing){any_count(made), any_count(made), any_count(made), any_count(made), any_condition(made), any_count(made) % 2};
+        entry.timings[pass] = (struct timing){any_count(made), any_count(made),     any_count(made),
+                                              any_count(made), any_condition(made), any_count(made) % 2};
     require(LIST_PUSH(&made->arena, &run->entries, entry));
 }
 

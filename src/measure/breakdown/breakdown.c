@@ -168,8 +168,7 @@ static struct condition check_members(const struct scope_group *group, bool by_t
     return group->kind == GROUP_REGION && group->lacks_regions ? some_regions : (struct condition){0};
 }
 
-void folding_add_group(struct folding *folding, const struct scope_group *group, const char *name,
-                                      size_t *row)
+void folding_add_group(struct folding *folding, const struct scope_group *group, const char *name, size_t *row)
 {
     bool by_threads = !group->ranks.count || (folding->needs_threads && folding->is_of_threads);
     struct member_range members = by_threads ? group->threads : group->ranks;
@@ -325,8 +324,8 @@ static void add_item(struct folding *folding, size_t *row)
         folding_add_without_number(folding, regions_never_written);
     if (folding->values->count == before)
         folding_add_without_number(folding, !status_has_number(item->condition.status) ? item->condition
-                                    : folding->is_of_threads                   ? no_calls
-                                                                               : not_counted_by_region);
+                                            : folding->is_of_threads                   ? no_calls
+                                                                                       : not_counted_by_region);
 }
 
 bool breakdown_evaluate(const struct breakdown_request *request, struct arena *arena, struct value_list *values)

@@ -76,7 +76,10 @@ static bool add_groups(const struct grouping *grouping, unsigned level, const st
 {
     struct hwtally_scope_entry entries[GROUP_MOST_KEYS];
     size_t count = describe(grouping, level, place->ranks.count ? place->ranks.at[0] : place->threads.at[0], entries);
-    struct scope_group whole = {.level = level, .lacks_regions = has_unfinished(place->ranks), .ranks = place->ranks, .threads = place->threads};
+    struct scope_group whole = {.level = level,
+                                .lacks_regions = has_unfinished(place->ranks),
+                                .ranks = place->ranks,
+                                .threads = place->threads};
 
     if (!add_group(grouping, whole, entries, count, NULL))
         return false;
@@ -90,7 +93,10 @@ static bool add_groups(const struct grouping *grouping, unsigned level, const st
     for (size_t first = 0, end = 0; first < place->regions.count; first = end) {
         while (end < place->regions.count && regions[end]->region == regions[first]->region)
             end++;
-        struct scope_group region = {.level = level, .kind = GROUP_REGION, .lacks_regions = whole.lacks_regions, .threads = {regions + first, end - first}};
+        struct scope_group region = {.level = level,
+                                     .kind = GROUP_REGION,
+                                     .lacks_regions = whole.lacks_regions,
+                                     .threads = {regions + first, end - first}};
         if (!add_group(grouping, region, entries, count, grouping->sheets->paths[regions[first]->region]))
             return false;
     }

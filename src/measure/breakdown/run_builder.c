@@ -116,8 +116,8 @@ static bool find_or_add_process(struct run_builder *builder, struct process_so_f
 
 static int32_t find_or_add_thread(struct run_builder *builder, struct recorded_thread thread)
 {
-    const char *key = key_across_passes(
-        builder, arena_format(builder->arena, "%u %s %s", thread.process, thread.label ? thread.label : "", thread.name));
+    const char *key = key_across_passes(builder, arena_format(builder->arena, "%u %s %s", thread.process,
+                                                              thread.label ? thread.label : "", thread.name));
     size_t position = builder->run.threads.count;
 
     if (!key)

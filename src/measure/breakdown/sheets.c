@@ -83,8 +83,7 @@ static bool is_better(const struct witness *witness, const struct witness *other
 }
 
 /* One rank is heard for all the passes and groups that have the counter, since ranks may have planned differently. */
-static bool hear_witness(struct map *best, struct witness witness, size_t instance, bool is_chosen,
-                         struct arena *arena)
+static bool hear_witness(struct map *best, struct witness witness, size_t instance, bool is_chosen, struct arena *arena)
 {
     const struct recorded_channel *channel = witness.channel;
     const char *spot =

@@ -71,7 +71,8 @@ struct table_path {
     /* Of the calls that the sums hold in full. In the rest nothing but time and hardware counts passed. */
     uint64_t read_ns;
     uint32_t was_left_open;
-    uint32_t overlaps; /* it has begun while another path with its parent was open; only when regions count the process */
+    uint32_t
+        overlaps;    /* it has begun while another path with its parent was open; only when regions count the process */
     uint32_t parent; /* its offset */
     uint32_t size;   /* to the next path's sums */
     /* The thread's own. */

@@ -297,7 +297,8 @@ int report_read_files(struct hwtally_report *report, const char *const *paths, s
     if (!number_the_unranked(report))
         return FAIL_NO_MEMORY(error);
     qsort(report->files.at, report->files.count, sizeof(struct rank_file *), compare_files);
-    if (!drop_left_overs(report) || !drop_repeats(report) || !name_missing_ranks(report) || !name_a_stranger(report) || !name_troubled_ranks(report))
+    if (!drop_left_overs(report) || !drop_repeats(report) || !name_missing_ranks(report) || !name_a_stranger(report) ||
+        !name_troubled_ranks(report))
         return FAIL_NO_MEMORY(error);
     return check_targets(report, error);
 }

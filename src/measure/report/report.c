@@ -52,8 +52,10 @@ static int choose_keys(struct hwtally_report *report, const char *per, struct hw
             return HWTALLY_ERROR_INVALID;
         }
         if (lacking & PER_REGION &&
-            !report_warn(report, "%s was not measured by region, so no regions are shown; leave it out to have the "
-                                 "other ranks'", recording->path))
+            !report_warn(report,
+                         "%s was not measured by region, so no regions are shown; leave it out to have the "
+                         "other ranks'",
+                         recording->path))
             return FAIL_NO_MEMORY(error);
         *keys &= ~lacking;
         if (*keys & PER_REGION && recording->regions_count_process != first->regions_count_process)
