@@ -14,7 +14,6 @@
 
 enum {
     EVENTS = 4,
-    ROUNDS = 41,
     WARM_UP = 100
 };
 
@@ -143,22 +142,6 @@ static double clock_disagreement(void)
     return fabs(sum / whole[0].number - 1);
 }
 
-static void compare(const char *what, double (*ours)(void), double (*peer)(void), double most, bool as_user)
-{
-    double own[ROUNDS], other[ROUNDS], ratios[ROUNDS];
-
-    for (int i = 0; i < ROUNDS; i++) {
-        if (i % 2)
-            other[i] = child_measure(peer, as_user);
-        own[i] = child_measure(ours, as_user);
-        if (i % 2 == 0)
-            other[i] = child_measure(peer, as_user);
-        ratios[i] = own[i] / other[i];
-    }
-    figure_report(what, figure_median(ratios, ROUNDS), most, "x", "%.0f ns against %.0f ns",
-                  1e9 * figure_median(own, ROUNDS), 1e9 * figure_median(other, ROUNDS));
-}
-
 int main(void)
 {
     child_warm_kernel();
@@ -166,11 +149,11 @@ int main(void)
         double shares[5];
         figure_heading(as_user ? "A query of four software events, as an ordinary user"
                                : "A query of four software events, as root");
-        compare("begin + end + read / PAPI_start + PAPI_stop", time_query, time_papi, 1.0 / 50, as_user);
-        compare("a page fault in one long span / plain counting", one_span_with_shortcuts, one_span_plainly, 1.05,
-                as_user);
-        compare("a page fault in spans of 50 / plain counting", many_spans_with_shortcuts, many_spans_plainly, 1.05,
-                as_user);
+        child_compare("begin + end + read / PAPI_start + PAPI_stop", time_query, time_papi, 1.0 / 50, as_user);
+        child_compare("a page fault in one long span / plain counting", one_span_with_shortcuts, one_span_plainly, 1.05,
+                      as_user);
+        child_compare("a page fault in spans of 50 / plain counting", many_spans_with_shortcuts, many_spans_plainly,
+                      1.05, as_user);
         for (int i = 0; i < 5; i++)
             shares[i] = child_measure(clock_disagreement, as_user);
         figure_report("task-clock by shortcut, off from read(2)", 100 * figure_median(shares, 5), 0.1, "%",

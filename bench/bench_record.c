@@ -21,7 +21,7 @@
     "cpus-used,page-faults,minor-faults,major-faults,page-faults.per_second,minor-faults.per_second"
 
 enum {
-    ROUNDS = 7,
+    ROUNDS = 15,
     MILLION = 1000000,
     DRIFT_TICKS = 10000
 };

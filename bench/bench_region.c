@@ -15,7 +15,6 @@
 #include "figure.h"
 
 enum {
-    ROUNDS = 41,
     CALLS = 200000,
     WARM_UP = 50000
 };
@@ -177,32 +176,17 @@ static double memory_growth(void)
     return while_measured(growth_over_calls, 10000000);
 }
 
-static void compare(const char *what, double (*ours)(void), double (*peer)(void), double most, bool as_user)
-{
-    double own[ROUNDS], other[ROUNDS], ratios[ROUNDS];
-
-    for (int i = 0; i < ROUNDS; i++) {
-        if (i % 2)
-            other[i] = child_measure(peer, as_user);
-        own[i] = child_measure(ours, as_user);
-        if (i % 2 == 0)
-            other[i] = child_measure(peer, as_user);
-        ratios[i] = own[i] / other[i];
-    }
-    figure_report(what, figure_median(ratios, ROUNDS), most, "x", "%.1f ns against %.1f ns",
-                  1e9 * figure_median(own, ROUNDS), 1e9 * figure_median(other, ROUNDS));
-}
-
 int main(void)
 {
     child_warm_kernel();
     for (int as_user = geteuid() != 0; as_user <= 1; as_user++) {
         figure_heading(as_user ? "A region with four software events, as an ordinary user"
                                : "A region with four software events, as root");
-        compare("begin + end / PAPI_hl_region_begin + end", time_region, time_papi, 1.0 / 50, as_user);
-        compare("the same, with a name of 29 bytes for 5", time_region_with_a_long_name, time_papi, 1.0 / 50, as_user);
-        compare("on two threads at once / on one", time_two_threads, time_region, 1.2, as_user);
-        compare("when nothing is measuring / two empty calls", time_idle, time_empty_calls, 1.5, as_user);
+        child_compare("begin + end / PAPI_hl_region_begin + end", time_region, time_papi, 1.0 / 50, as_user);
+        child_compare("the same, with a name of 29 bytes for 5", time_region_with_a_long_name, time_papi, 1.0 / 50,
+                      as_user);
+        child_compare("on two threads at once / on one", time_two_threads, time_region, 1.2, as_user);
+        child_compare("when nothing is measuring / two empty calls", time_idle, time_empty_calls, 1.5, as_user);
         figure_report("memory after 10 million calls, less after 1,000", child_measure(memory_growth, as_user), 0, "kB",
                       "mapped and resident");
     }

@@ -9,7 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "figure.h"
+
 enum {
+    ROUNDS = 41,
     NOBODY = 65534
 };
 
@@ -40,6 +43,22 @@ double child_measure(double (*measure)(void), bool as_ordinary_user)
     close(channel[0]);
     waitpid(child, NULL, 0);
     return figure;
+}
+
+void child_compare(const char *what, double (*ours)(void), double (*peer)(void), double most, bool as_user)
+{
+    double own[ROUNDS], other[ROUNDS], ratios[ROUNDS];
+
+    for (int i = 0; i < ROUNDS; i++) {
+        if (i % 2)
+            other[i] = child_measure(peer, as_user);
+        own[i] = child_measure(ours, as_user);
+        if (i % 2 == 0)
+            other[i] = child_measure(peer, as_user);
+        ratios[i] = own[i] / other[i];
+    }
+    figure_report(what, figure_median(ratios, ROUNDS), most, "x", "%.1f ns against %.1f ns",
+                  1e9 * figure_median(own, ROUNDS), 1e9 * figure_median(other, ROUNDS));
 }
 
 void child_warm_kernel(void)

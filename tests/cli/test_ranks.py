@@ -277,6 +277,15 @@ def test_a_killed_rank_is_named_and_leaves_the_regions_partial(hwtally):
     assert "has no end" in totals(report(hwtally, "run.1.hwt"))["calls"]["reason"]
 
 
+def test_a_rank_that_lost_all_its_regions_leaves_the_others_partial(hwtally):
+    whole = measure(hwtally, 0, 2, "--per", "region", "-e", A)
+    hwtally.run("stat", "--per", "region", "-e", A, "-o", "run.%r.hwt", "--", "prlimit", "--fsize=100",
+                hwtally.programs / "ranked", 200, 50, 0, env={"PMI_RANK": "1", "PMI_SIZE": "2"})
+    row, = (row for row in report(hwtally, whole, "run.1.hwt")["values"]
+            if (row["metric"], row["scope"], row.get("statistic")) == (A, {"region": "solve"}, None))
+    assert (row["value"], row["status"]) == (100, "partial")
+
+
 def test_a_rank_whose_command_failed_is_named(hwtally):
     for rank, command in enumerate(["true", "false", "true"]):
         hwtally.run("stat", "-o", "run.hwt", "--", command, env={"PMI_RANK": str(rank)}, status=rank % 2)

@@ -158,9 +158,9 @@ static struct condition check_members(const struct scope_group *group, bool by_t
     static const struct condition some_threads = {
         HWTALLY_STATUS_PARTIAL,
         "the threads of some ranks were not told apart, and this is of the rest; measure all with --per thread"};
-    static const struct condition some_regions = {
-        HWTALLY_STATUS_PARTIAL, "some ranks' recordings have no end, and so no regions, and this is of the rest; the "
-                                "warnings name them"};
+    static const struct condition some_regions = {HWTALLY_STATUS_PARTIAL,
+                                                  "some ranks' regions were lost, or their recordings have no end, and "
+                                                  "this is of the rest; the warnings name them"};
 
     for (size_t i = 0; by_threads && i < group->ranks.count; i++)
         if (!group->ranks.at[i]->sheet->of.run->threads.count)

@@ -337,7 +337,7 @@ static bool warn(const struct collector *collector)
 
     if (lost &&
         !run_builder_warn(
-            builder, "the regions of %zu thread%s are missing, since %s", lost, lost > 1 ? "s" : "",
+            builder, WARNING_REGIONS_LOST "%zu thread%s are missing, since %s", lost, lost > 1 ? "s" : "",
             collector->newer ? "the program's libhwtally is newer than this command; use its own hwtally"
             : collector->unmade
                 ? "their table could not be made; free some space in /dev/shm, or raise `ulimit -n` or `ulimit -f`"

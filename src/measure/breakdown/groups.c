@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "model/results.h"
 
 struct grouping {
@@ -64,11 +65,16 @@ static int compare_regions(const void *a, const void *b)
     return x->region != y->region ? (x->region > y->region) - (x->region < y->region) : (x > y) - (x < y);
 }
 
-static bool has_unfinished(struct member_range ranks)
+static bool has_lost_regions(struct member_range ranks)
 {
-    for (size_t i = 0; i < ranks.count; i++)
-        if (!ranks.at[i]->sheet->of.run->is_finished)
+    for (size_t i = 0; i < ranks.count; i++) {
+        const struct run *run = ranks.at[i]->sheet->of.run;
+        bool has_lost = !run->is_finished;
+        for (size_t k = 0; ranks.count > 1 && k < run->warnings.count; k++)
+            has_lost |= text_starts_with(run->warnings.at[k], WARNING_REGIONS_LOST);
+        if (has_lost)
             return true;
+    }
     return false;
 }
 
@@ -77,7 +83,7 @@ static bool add_groups(const struct grouping *grouping, unsigned level, const st
     struct hwtally_scope_entry entries[GROUP_MOST_KEYS];
     size_t count = describe(grouping, level, place->ranks.count ? place->ranks.at[0] : place->threads.at[0], entries);
     struct scope_group whole = {.level = level,
-                                .lacks_regions = has_unfinished(place->ranks),
+                                .lacks_regions = has_lost_regions(place->ranks),
                                 .ranks = place->ranks,
                                 .threads = place->threads};
 
