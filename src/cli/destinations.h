@@ -51,7 +51,8 @@ int destinations_add_table(struct destinations *destinations, struct arena *aren
 
 /* One reader that has gone, or one file past its limit, must not end us and cost the other outputs. */
 void destinations_survive_failures(void);
-/* A live sample is in its files within a tenth of a second. Gives false once nothing is left to take samples. */
+/* A live sample is in its files within a tenth of a second of being given. Gives false once nothing is left to take
+ * samples. */
 bool destinations_write_sample(struct destinations *destinations, const struct results *results,
                                const struct hwtally_sample *sample, bool is_live);
 /* Says at once that the recording takes no more samples. */

@@ -10,8 +10,8 @@
 #include "cli/destinations.h"
 #include "cli/signals.h"
 #include "measure/describe.h"
+#include "measure/query.h"
 #include "measure/repeat.h"
-#include "measure/request.h"
 #include "output/terminal.h"
 
 struct measurement {
@@ -68,7 +68,7 @@ static int read_options(struct measurement *run, struct hwtally_query_options *o
     run->results.regions_count_process = scope && text_equal(scope, "process");
     run->results.period_ns = options->period_ns;
     options->gpus = arguments->gpus;
-    options->flags |= HWTALLY_DEDICATED | HWTALLY_STATISTICS | HWTALLY_REPLACE |
+    options->flags |= QUERY_BATCHES_TICKS | HWTALLY_DEDICATED | HWTALLY_STATISTICS | HWTALLY_REPLACE |
                       (options->period_ns ? 0 : HWTALLY_TOTALS_ONLY) | (arguments->strict ? HWTALLY_STRICT : 0) |
                       (arguments->replay ? HWTALLY_CHECK_PASSES : HWTALLY_MULTIPLEX) |
                       (run->results.regions_count_process ? HWTALLY_PROCESS_REGIONS : 0);
@@ -131,7 +131,7 @@ static int prepare(struct measurement *run)
     TRY(open_destinations(run, options.per));
     TRY(destinations_extend_request(&run->destinations, &arguments->arena, &request, &run->error));
     options.recording = run->destinations.recording;
-    TRY(hwtally_query_new(run->tally, request, &options, &run->query, &run->error));
+    TRY(query_new(run->tally, request, &options, &run->query, &run->error));
     run->results.passes = hwtally_query_passes_left(run->query);
     return describe_query(run->query, &run->results) ? 0 : FAIL_NO_MEMORY(&run->error);
 }

@@ -68,6 +68,10 @@ extern const struct condition query_forked;
 /* A flag of our own: the process is its own command, and counts its own regions. */
 #define QUERY_IS_ALONE (UINT64_C(1) << 63)
 
+/* Another: samples may be handed over up to a tenth of a second late. Code that has slept is slow to run, so it costs
+ * far less to work out several ticks at once. */
+#define QUERY_BATCHES_TICKS (UINT64_C(1) << 62)
+
 /* hwtally_query_new, with options that are complete and may have our own flags. */
 int query_new(struct hwtally *tally, const char *metrics, const struct hwtally_query_options *options,
               struct hwtally_query **result, struct hwtally_error *error);

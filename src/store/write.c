@@ -12,7 +12,7 @@ enum {
 };
 
 /* A second, less room for a tick that is late. */
-#define LONGEST_WAIT_NS (900 * NS_PER_MS)
+#define LONGEST_WAIT_NS (800 * NS_PER_MS)
 
 int writer_condition_id(struct hwt_writer *writer, struct condition condition, int64_t *id)
 {

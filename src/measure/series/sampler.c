@@ -2,6 +2,19 @@
 
 #include "measure/query.h"
 
+#define LONGEST_BATCH_NS (100 * NS_PER_MS)
+
+static size_t batch_size(const struct hwtally_query *query)
+{
+    enum {
+        MOST_TICKS = 16,
+        MOST_READINGS = 2048
+    };
+    size_t ticks = MOST_READINGS / (query->request.reading_count + 1);
+
+    return !(query->options.flags & QUERY_BATCHES_TICKS) || !ticks ? 1 : ticks < MOST_TICKS ? ticks : MOST_TICKS;
+}
+
 bool sampler_prepare(struct hwtally_query *query)
 {
     struct sampler *sampler = query->sampler = ARENA_NEW(&query->arena, struct sampler, 1);
@@ -21,9 +34,11 @@ bool sampler_prepare(struct hwtally_query *query)
         tick_totals_include(&sampler->since_lap, channel, counter);
     }
     sampler->before = ARENA_NEW(arena, struct reading, count);
-    sampler->now = ARENA_NEW(arena, struct reading, count);
+    sampler->waiting_room = batch_size(query);
+    sampler->waiting = ARENA_NEW(arena, struct tick, sampler->waiting_room);
+    sampler->now = ARENA_NEW(arena, struct reading, sampler->waiting_room * count);
     sampler->amounts = ARENA_NEW(arena, struct amount, count);
-    return sampler->before && sampler->now && sampler->amounts &&
+    return sampler->waiting && sampler->before && sampler->now && sampler->amounts &&
            samples_prepare(&sampler->samples, request, &request->recording, &query->evaluator,
                            query->options.flags & HWTALLY_STATISTICS, arena);
 }
@@ -150,14 +165,24 @@ static uint64_t pass_deadlines(struct hwtally_query *query, uint64_t now_ns)
     return missed;
 }
 
+static void add_waiting_ticks(struct hwtally_query *query)
+{
+    struct sampler *sampler = query->sampler;
+
+    for (size_t i = 0; i < sampler->waiting_count; i++)
+        add_tick(query, sampler->now + i * query->request.reading_count, sampler->waiting[i]);
+    sampler->waiting_count = 0;
+}
+
 static const struct reading *read_sampled_legs(struct hwtally_query *query, uint64_t now_ns)
 {
     const struct pass *pass = &query->request.passes[query->pass];
+    struct reading *readings = query->sampler->now + query->sampler->waiting_count * query->request.reading_count;
 
     for (size_t i = pass->legs.count; i-- > 0;) /* telemetry last, since it may be slow */
         if (is_sampled(query, &pass->legs.at[i]))
-            query_read_leg(query, &pass->legs.at[i], query->sampler->now, now_ns);
-    return query->sampler->now;
+            query_read_leg(query, &pass->legs.at[i], readings, now_ns);
+    return readings;
 }
 
 static uint64_t end_of_time_limit(const struct hwtally_query *query)
@@ -180,16 +205,23 @@ bool sampler_tend(struct hwtally_query *query, uint64_t now_ns)
     bool is_due = now_ns >= sampler->next_ns;
 
     sampler->is_tended = true;
-    if (now_ns >= end_of_time_limit(query) || (limit && sampler->ticks + is_due >= limit))
+    if (now_ns >= end_of_time_limit(query) || (limit && sampler->ticks + sampler->waiting_count + is_due >= limit))
         return false;
-    if (is_due)
-        add_tick(query, read_sampled_legs(query, now_ns),
-                 (struct tick){.time_ns = now_ns - sampler->first_ns, .missed = pass_deadlines(query, now_ns)});
+    if (!is_due)
+        return true;
+    read_sampled_legs(query, now_ns);
+    sampler->waiting[sampler->waiting_count++] =
+        (struct tick){.time_ns = now_ns - sampler->first_ns, .missed = pass_deadlines(query, now_ns)};
+    if (sampler->waiting_count == sampler->waiting_room ||
+        sampler->next_ns - sampler->first_ns + query->request.recording.period_ns / 2 >=
+            sampler->waiting[0].time_ns + LONGEST_BATCH_NS)
+        add_waiting_ticks(query);
     return true;
 }
 
 void sampler_tick_now(struct hwtally_query *query, const struct reading *readings, uint64_t now_ns)
 {
+    add_waiting_ticks(query);
     add_tick(query, readings ? readings : read_sampled_legs(query, now_ns),
              (struct tick){.time_ns = now_ns - query->sampler->first_ns});
 }
@@ -199,8 +231,9 @@ void sampler_finish(struct hwtally_query *query)
     struct sampler *sampler = query->sampler;
     const struct stretch *stretch = &query->current->stretch;
     const struct pass_outcome *outcome = &stretch->passes[query->pass];
-    bool is_full = query->options.sample_limit && sampler->ticks >= query->options.sample_limit;
 
+    add_waiting_ticks(query);
+    bool is_full = query->options.sample_limit && sampler->ticks >= query->options.sample_limit;
     if (sampler->is_running && !outcome->condition.status && !is_full)
         add_tick(query, stretch->stop,
                  (struct tick){.time_ns = outcome->ended_ns - sampler->first_ns,

@@ -13,6 +13,9 @@ struct sampler {
     uint64_t first_ns, next_ns;
     uint64_t deadline; /* the number of the last that had a tick */
     uint64_t ticks;    /* of this pass */
+    /* Ticks that have been read and not yet worked out, each with its readings in `now`. */
+    struct tick *waiting;
+    size_t waiting_count, waiting_room;
     struct reading *before, *now;
     struct amount *amounts;
     struct tick_totals since_begin, since_lap;
