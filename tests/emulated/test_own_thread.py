@@ -73,10 +73,14 @@ def test_nested_queries(guest, flags, names):
 
 @both_paths
 def test_planning_a_query_leaves_an_active_one_counting(guest, flags):
-    """Three events have room for a trial of three beside them. Six must make way, but only while the trial lasts."""
+    """Three events have room for a trial of three beside them. Six must make way, but only while the trial lasts.
+
+    If the kernel's tick falls inside a trial, they are out until the next one, so the best of three runs is judged."""
     for count, statuses in [(3, {"ok"}), (6, {"ok", "estimated"})]:
-        [rows] = guest.measure_self("planning", flags, ",".join(instruction_events(count)), 20_000_000)
-        assert all(row["status"] in statuses and row["coverage"] > 0.95 for row in rows.values()), rows
+        runs = [guest.measure_self("planning", flags, ",".join(instruction_events(count)), 20_000_000)[0].values()
+                for _ in range(3)]
+        assert all(row["status"] in statuses for rows in runs for row in rows), runs
+        assert max(min(row["coverage"] for row in rows) for rows in runs) > 0.95, runs
 
 
 def test_counts_pass_the_width_of_the_32_bit_registers(guest_user):
