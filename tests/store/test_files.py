@@ -358,4 +358,5 @@ def test_wrong_samples_under_a_right_checksum(tool, change, words):
     tool.edit(f"UPDATE samples SET {change} WHERE id = 1")
     rows = tool.query("SELECT 'samples', id, run, pass, first_ns, tick_count, ticks FROM samples WHERE id = 1")
     tool.edit(f"UPDATE samples SET checksum = {checksum(rows)} WHERE id = 1")
-    assert int(tool.refuses(words).stdout.split()[1]) >= 90
+    [(before,)] = tool.query("SELECT tick_count FROM samples WHERE id = 0")
+    assert int(tool.refuses(words).stdout.split()[1]) >= before > 1
